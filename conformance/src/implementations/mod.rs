@@ -1,0 +1,152 @@
+//! The implementations that the suite can judge, and how each one's adapter is started.
+
+mod cache;
+mod install;
+mod prefix;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use cache::Cache;
+
+const LATEST_WHEEL: &str = "2.12.1.1001";
+
+const CATALOGUE: &[(&str, Source)] = &[
+    ("reference", Source::Reference),
+    ("reference-python", Source::ReferencePython),
+    ("adios2-2.9", Source::WheelLibrary("2.9.0")),
+    ("adios2-2.10", Source::WheelLibrary("2.10.1")),
+    ("adios2-2.11", Source::WheelLibrary("2.11.0.1014")),
+    ("adios2-2.12", Source::WheelLibrary(LATEST_WHEEL)),
+    ("adios2-2.12-python", Source::WheelPython(LATEST_WHEEL)),
+    ("adios2-2.12-mpi", Source::CondaMpi("2.12.1")),
+];
+
+/// A reader or writer of BP5, which need not be installed yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Implementation {
+    name: String,
+    source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Source {
+    Reference,
+    ReferencePython,
+    /// The C library inside this version of ADIOS2's wheel.
+    WheelLibrary(&'static str),
+    /// The Python API of this version of ADIOS2's wheel.
+    WheelPython(&'static str),
+    /// This version of conda-forge's MPICH build.
+    CondaMpi(&'static str),
+    Prefix(PathBuf),
+    Command(Launch),
+}
+
+impl Implementation {
+    /// Every implementation that the suite installs by itself, the reference first.
+    pub fn catalogue() -> Vec<Self> {
+        let entry = |(name, source): &(&str, Source)| Self {
+            name: (*name).to_owned(),
+            source: source.clone(),
+        };
+        CATALOGUE.iter().map(entry).collect()
+    }
+
+    /// The entry of the catalogue with this name.
+    pub fn named(name: &str) -> Result<Self> {
+        Self::catalogue().into_iter().find(|entry| entry.name == name).with_context(|| {
+            let names: Vec<_> = CATALOGUE.iter().map(|(name, _)| *name).collect();
+            format!("no implementation is named {name:?}; choose from {}", names.join(", "))
+        })
+    }
+
+    /// The user's own ADIOS2, named `adios2-local`: an install prefix, a build directory,
+    /// or the C library itself.
+    pub fn from_prefix(prefix: impl Into<PathBuf>) -> Self {
+        Self { name: "adios2-local".to_owned(), source: Source::Prefix(prefix.into()) }
+    }
+
+    /// Any program that speaks the protocol. The line is split into words as a shell would, but
+    /// no shell runs. It stands as the name until the adapter's greeting gives a better one.
+    pub fn from_command(line: &str) -> Result<Self> {
+        // A backslash separates folders on Windows and escapes nothing there.
+        let escaped = if cfg!(windows) { line.replace('\\', r"\\") } else { line.to_owned() };
+        let words = shlex::split(&escaped)
+            .with_context(|| format!("the adapter command {line:?} has an unclosed quote"))?;
+        let Some((program, args)) = words.split_first() else {
+            bail!("the adapter command is empty");
+        };
+        let launch = args.iter().fold(Launch::new(program), Launch::arg);
+        Ok(Self { name: line.to_owned(), source: Source::Command(launch) })
+    }
+
+    /// The name that `--impl`, reports and known-failure lists use.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether this came from [`Implementation::from_command`].
+    pub fn is_command(&self) -> bool {
+        matches!(self.source, Source::Command(_))
+    }
+
+    /// The flag and value that select this implementation on the command line.
+    pub fn flags(&self) -> [String; 2] {
+        match &self.source {
+            Source::Prefix(prefix) => ["--adios2".to_owned(), prefix.display().to_string()],
+            Source::Command(_) => ["--adapter".to_owned(), self.name.clone()],
+            _ => ["--impl".to_owned(), self.name.clone()],
+        }
+    }
+
+    /// Installs the implementation if need be, and says how to start its adapter, or why it
+    /// cannot run. `suite` is the `bp5-conformance` program, which holds the Rust adapters.
+    pub fn prepare(&self, suite: &Path) -> Result<Launch> {
+        let adapter = || Launch::new(suite).arg("adapter");
+        let c_api = |prefix: &Path| {
+            let library = prefix::c_library(prefix)?;
+            Ok(adapter().arg("adios2").arg("--library").arg(library))
+        };
+        match &self.source {
+            Source::Reference => Ok(adapter().arg("reference")),
+            Source::WheelLibrary(version) => {
+                c_api(&install::wheel_library(&Cache::of_user()?, version)?)
+            }
+            Source::Prefix(prefix) => c_api(prefix),
+            Source::Command(launch) => Ok(launch.clone()),
+            Source::ReferencePython | Source::WheelPython(_) | Source::CondaMpi(_) => {
+                bail!("this build has no Python adapter")
+            }
+        }
+    }
+}
+
+/// The command line and environment of an adapter.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    program: OsString,
+    args: Vec<OsString>,
+    env: Vec<(&'static str, OsString)>,
+}
+
+impl Launch {
+    fn new(program: impl Into<OsString>) -> Self {
+        Self { program: program.into(), args: Vec::new(), env: Vec::new() }
+    }
+
+    fn arg(mut self, arg: impl Into<OsString>) -> Self {
+        self.args.push(arg.into());
+        self
+    }
+
+    /// A command that starts the adapter.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.args).envs(self.env.iter().cloned());
+        command
+    }
+}

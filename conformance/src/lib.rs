@@ -1,0 +1,4 @@
+//! A conformance suite for readers and writers of BP5, the file format of ADIOS2.
+
+pub mod implementations;
+pub mod report;
