@@ -5,6 +5,8 @@ mod element;
 mod error;
 #[doc(hidden)]
 pub mod format;
+#[doc(hidden)]
+pub mod operators;
 mod rule;
 
 pub use element::ElementType;
