@@ -1,0 +1,83 @@
+//! Folding the results that one fault explains into one finding.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use super::tally::Standing;
+use super::text::{line, lines};
+use super::{Blame, CaseResult, Report};
+
+/// The results of one case that have the same culprit and verdict.
+pub(super) struct Finding<'a> {
+    pub(super) standing: Standing,
+    results: Vec<&'a CaseResult>,
+}
+
+impl<'a> Finding<'a> {
+    /// The findings that are at least as grave as `mildest`, the gravest first.
+    pub(super) fn all(report: &'a Report, mildest: Standing) -> Vec<Self> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for result in report.results.iter().filter(|result| Standing::of(result) <= mildest) {
+            let writer = (result.blame != Some(Blame::Reader)).then_some(&result.writer);
+            let reader = (result.blame != Some(Blame::Writer)).then_some(&result.reader);
+            let key = (Standing::of(result), &result.case, writer, reader, result.verdict);
+            groups.entry(key).or_default().push(result);
+        }
+        groups.into_iter().map(|((standing, ..), results)| Self { standing, results }).collect()
+    }
+
+    pub(super) fn of(result: &'a CaseResult) -> Self {
+        Self { standing: Standing::of(result), results: vec![result] }
+    }
+
+    pub(super) fn label(&self) -> &'static str {
+        match self.standing {
+            Standing::Stale => "STALE",
+            Standing::Known => "KNOWN",
+            Standing::Open => "OPEN",
+            _ => "FAIL",
+        }
+    }
+
+    pub(super) fn title(&self) -> String {
+        let CaseResult { case, verdict, .. } = self.results[0];
+        let remark =
+            if self.standing == Standing::Stale { ", but listed as a known failure" } else { "" };
+        format!("{}: {verdict}{remark}", line(case))
+    }
+
+    /// The indented lines below the title.
+    pub(super) fn details(&self) -> String {
+        let first = self.results[0];
+        let mut details = String::new();
+        let mut field = |name: &str, value: &str| {
+            let _ = writeln!(details, "  {name:<9}{}", lines(value, &" ".repeat(11)));
+        };
+        field("writer", &self.side(Blame::Writer, |result| &result.writer));
+        field("reader", &self.side(Blame::Reader, |result| &result.reader));
+        for id in &first.rules {
+            match bp5::Rule::from_id(id) {
+                Some(rule) => field("rule", &format!("{id}, {}: {}", rule.level(), rule.summary())),
+                None => field("rule", id),
+            }
+        }
+        if let Some(difference) = &first.difference {
+            field("at", &difference.at);
+            field("expected", &difference.expected);
+            field("actual", &difference.actual);
+        }
+        let notes =
+            [("message", &first.message), ("listed", &first.reason), ("replay", &first.replay)];
+        for (name, note) in notes {
+            note.iter().for_each(|note| field(name, note));
+        }
+        details
+    }
+
+    fn side(&self, side: Blame, name: impl Fn(&CaseResult) -> &String) -> String {
+        let mut names: Vec<_> = self.results.iter().map(|result| line(name(result))).collect();
+        names.dedup();
+        let remark = if self.results[0].blame == Some(side) { " (at fault)" } else { "" };
+        names.join(", ") + remark
+    }
+}
