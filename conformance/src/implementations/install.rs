@@ -1,7 +1,7 @@
 //! Running pip and conda.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::OsStr;
 use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -14,43 +14,82 @@ use super::cache::{Cache, PATIENCE, POLL};
 
 const PYTHON_OVERRIDE: &str = "BP5_CONFORMANCE_PYTHON";
 
-/// Unpacks a wheel of ADIOS2 for the sake of its C library.
-pub(super) fn wheel_library(cache: &Cache, version: &str) -> Result<PathBuf> {
+pub(super) fn ensure_wheels_exist() -> Result<()> {
     ensure!(
         cfg!(all(target_os = "linux", target_arch = "x86_64")),
         "ADIOS2 has wheels only for x86-64 Linux; name your own build with --adios2"
     );
+    Ok(())
+}
+
+/// Unpacks a wheel of ADIOS2 for the sake of its C library.
+pub(super) fn wheel_library(cache: &Cache, version: &str) -> Result<PathBuf> {
+    ensure_wheels_exist()?;
     cache.entry(&format!("adios2-{version}"), |folder| {
         // No Python code in the wheel runs, so any Python can fetch the one that all releases have.
         let options = ["--no-deps", "--no-compile", "--only-binary=:all:", "--python-version=3.11"];
-        pip(&python()?, folder, |pip| pip.args(options).arg(format!("adios2=={version}")))
+        Python::of_user()?.pip(folder, options.into_iter().chain([&*format!("adios2=={version}")]))
     })
 }
 
 /// The user's Python 3.
-pub(super) fn python() -> Result<OsString> {
-    let works = |name: &&str| run(Command::new(name).args(["-c", "import pathlib"])).is_ok();
-    env::var_os(PYTHON_OVERRIDE)
-        .or_else(|| ["python3", "python"].into_iter().find(works).map(OsString::from))
-        .with_context(|| format!("Python 3 is not on PATH; install it or set {PYTHON_OVERRIDE}"))
+pub(super) struct Python {
+    pub(super) program: PathBuf,
+    /// Tells apart the Pythons that cannot share compiled packages, as `cpython-311` does.
+    pub(super) tag: String,
+    /// Whether the user named it, instead of leaving it to `PATH`.
+    pub(super) is_named: bool,
 }
 
-/// Runs `pip install` into a folder of its own.
-pub(super) fn pip(
-    python: &OsString,
-    target: &Path,
-    arguments: impl FnOnce(&mut Command) -> &mut Command,
-) -> Result<()> {
-    let scratch = tempfile::tempdir()?;
-    let mut command = Command::new(python);
-    if run(Command::new(python).args(["-c", "import pip"])).is_err() {
-        run(Command::new(python).args(["-m", "venv"]).arg(scratch.path()))
-            .context("Python has no pip and cannot make one")?;
-        let inside = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" };
-        command = Command::new(scratch.path().join(inside));
+impl Python {
+    pub(super) fn of_user() -> Result<Self> {
+        if let Some(program) = env::var_os(PYTHON_OVERRIDE) {
+            let python = Self::ask(&program).with_context(|| format!("bad {PYTHON_OVERRIDE}"))?;
+            return Ok(Self { is_named: true, ..python });
+        }
+        let found = ["python3", "python"].iter().find_map(|name| Self::ask(name.as_ref()).ok());
+        found.with_context(|| {
+            format!("Python 3 is not on PATH; install it or set {PYTHON_OVERRIDE}")
+        })
     }
-    command.args(["-m", "pip", "install", "--quiet", "--no-input", "--disable-pip-version-check"]);
-    run(arguments(command.arg("--target").arg(target))).context("pip could not install it")?;
+
+    /// Finds the interpreter behind a name, which may be that of a slow wrapper script.
+    fn ask(program: &OsStr) -> Result<Self> {
+        let script = "import sys; print(sys.implementation.cache_tag, sys.executable)";
+        let output = run(Command::new(program).args(["-X", "utf8", "-c", script]))?;
+        let answer = output.lines().last().and_then(|line| line.split_once(' '));
+        let (tag, program) = answer.context("it is not Python")?;
+        Ok(Self { program: program.into(), tag: tag.to_owned(), is_named: false })
+    }
+
+    /// Runs `pip install` into a folder of its own.
+    pub(super) fn pip(
+        &self,
+        target: &Path,
+        arguments: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> Result<()> {
+        let scratch = tempfile::tempdir()?;
+        let mut pip = Command::new(&self.program);
+        if run(Command::new(&self.program).args(["-c", "import pip"])).is_err() {
+            run(Command::new(&self.program).args(["-m", "venv"]).arg(scratch.path()))
+                .context("Python has no pip and cannot make one")?;
+            let inside = if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" };
+            pip = Command::new(scratch.path().join(inside));
+        }
+        pip.args(["-m", "pip", "install", "--quiet", "--no-input", "--disable-pip-version-check"]);
+        run(pip.arg("--target").arg(target).args(arguments)).context("pip failed")?;
+        Ok(())
+    }
+}
+
+/// Makes an environment of packages from conda-forge.
+pub(super) fn conda(prefix: &Path, packages: &[&str]) -> Result<()> {
+    let works = |name: &&str| run(Command::new(name).arg("--version")).is_ok();
+    let program = ["micromamba", "mamba", "conda"].into_iter().find(works);
+    let mut conda =
+        Command::new(program.context("none of micromamba, mamba and conda is on PATH")?);
+    conda.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]);
+    run(conda.arg("--prefix").arg(prefix).args(packages))?;
     Ok(())
 }
 

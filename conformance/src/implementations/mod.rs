@@ -3,6 +3,7 @@
 mod cache;
 mod install;
 mod prefix;
+mod python;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -118,9 +119,9 @@ impl Implementation {
             }
             Source::Prefix(prefix) => c_api(prefix),
             Source::Command(launch) => Ok(launch.clone()),
-            Source::ReferencePython | Source::WheelPython(_) | Source::CondaMpi(_) => {
-                bail!("this build has no Python adapter")
-            }
+            Source::ReferencePython => python::reference(&Cache::of_user()?),
+            Source::WheelPython(version) => python::adios2_wheel(&Cache::of_user()?, version),
+            Source::CondaMpi(version) => python::adios2_mpi(&Cache::of_user()?, version),
         }
     }
 }
@@ -141,6 +142,16 @@ impl Launch {
     fn arg(mut self, arg: impl Into<OsString>) -> Self {
         self.args.push(arg.into());
         self
+    }
+
+    fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
+        self.env.push((name, value.into()));
+        self
+    }
+
+    /// The Python adapter in the user's own Python. It still needs its arguments.
+    pub fn python_adapter() -> Result<Self> {
+        python::as_installed(&Cache::of_user()?)
     }
 
     /// A command that starts the adapter.

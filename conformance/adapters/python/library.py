@@ -1,0 +1,63 @@
+"""What differs between the two packages: how a stream opens, and what can be asked of it."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import Any
+
+from wire import Json
+
+MAX_RANKS = 8
+TYPES = ["complex", "strings", "local-arrays", "local-values", "attributes"]
+WRITING = ["append", "empty-attributes"]
+READING = ["joined-arrays", "flatten", "step-access", "random-access", "live", "step-ranges"]
+BUFFERS = ["buffers", "typed-buffers"]
+# ADIOS2 reaches these through its IO and Engine objects.
+ENGINE = ["flush", "append-after", "no-statistics", "flatten", "parameters"]
+OPERATORS = ["bzip2", "blosc", "png", "zfp"]
+
+
+class Library:
+    """The package under test."""
+
+    def __init__(self, name: str, mpiexec: str | None) -> None:
+        self.name, self.mpiexec = name, mpiexec
+        self.module = import_module(name)
+        self.is_adios2 = name == "adios2"
+
+    def greeting(self, name: str | None, memory: list[str]) -> Json:
+        version = self.module.__version__
+        family = f"adios2-{'.'.join(version.split('.')[:2])}" if self.is_adios2 else "reference"
+        writing, reading = TYPES + WRITING + memory, TYPES + READING + BUFFERS + memory
+        if self.is_adios2:
+            operators = [operator for operator in OPERATORS if self.has_operator(operator)]
+            writing += ENGINE + operators
+            # Statistics are left out: this API gives them only as rounded text.
+            reading += ["blocks", *operators]
+        else:
+            writing += ["bzip2"]
+            reading += ["blocks", *OPERATORS]
+        if hasattr(self.module, "JoinedDim"):
+            writing.append("joined-arrays")
+        return {
+            "protocol": 1,
+            "name": name or f"{family}-{'mpi' if self.mpiexec else 'python'}",
+            "version": version,
+            "writer": {"max_ranks": MAX_RANKS if self.mpiexec else 1, "features": writing},
+            "reader": {"features": reading},
+        }
+
+    def has_operator(self, name: str) -> bool:
+        try:
+            self.module.Adios().define_operator(name, name)
+        except (ValueError, RuntimeError):
+            return False
+        return True
+
+    def open(self, path: str, mode: str, parameters: dict[str, str], comm: Any = None) -> Any:
+        if not self.is_adios2:
+            return self.module.Stream(path, mode, comm)
+        io = self.module.Adios(comm=comm).declare_io("conformance")
+        io.set_engine("BP5")
+        io.set_parameters(parameters)
+        return self.module.Stream(io, path, mode, comm)
