@@ -4,6 +4,9 @@ use std::fmt;
 
 use num_complex::Complex;
 
+use crate::Value;
+use crate::statistics::Extremes;
+
 /// The type of a variable's or an attribute's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -56,6 +59,21 @@ impl ElementType {
         }
     }
 
+    /// The Rust type that reads this one unconverted.
+    pub(crate) fn read_as(self) -> Self {
+        if self == Self::Char { Self::I8 } else { self }
+    }
+
+    /// Whether the elements are numbers that an [`Element`] can hold.
+    pub(crate) fn is_number(self) -> bool {
+        !matches!(self, Self::String | Self::LongDouble(_) | Self::Struct(_))
+    }
+
+    /// Whether blocks of this type can have a minimum and a maximum.
+    pub(crate) fn is_ordered(self) -> bool {
+        !matches!(self, Self::C64 | Self::C128 | Self::Char | Self::String | Self::Struct(_))
+    }
+
     /// The width of the units whose bytes change places with the byte order.
     pub(crate) fn scalar_size(self) -> usize {
         match self {
@@ -87,4 +105,96 @@ impl fmt::Display for ElementType {
             Self::Struct(_) => "struct",
         })
     }
+}
+
+/// A Rust type that arrays are written from and read into: any integer of up to 64 bits, `f32`,
+/// `f64`, or a [`Complex`] of either.
+pub trait Element: bytemuck::Pod + Send + Sync + fmt::Debug + Into<Value> + Extremes {
+    /// The type under which these elements are stored.
+    const TYPE: ElementType;
+}
+
+macro_rules! elements {
+    ($($variant:ident $type:ty),*) => {$(
+        impl Element for $type {
+            const TYPE: ElementType = ElementType::$variant;
+        }
+
+        impl From<$type> for Value {
+            fn from(element: $type) -> Self {
+                Self::$variant(element)
+            }
+        }
+    )*};
+}
+
+elements!(
+    I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64,
+    F32 f32, F64 f64, C64 Complex<f32>, C128 Complex<f64>
+);
+
+/// Evaluates an expression with `T` naming the [`Element`] that reads an [`ElementType`].
+///
+/// ```
+/// use bp5::{ElementType, with_element};
+///
+/// let size = |found| with_element!(found, T => Some(size_of::<T>()), _ => None);
+/// assert_eq!(size(ElementType::C64), Some(8));
+/// assert_eq!(size(ElementType::String), None);
+/// ```
+#[macro_export]
+macro_rules! with_element {
+    ($element_type:expr, $T:ident => $number:expr, _ => $other:expr $(,)?) => {
+        match $element_type {
+            $crate::ElementType::I8 | $crate::ElementType::Char => {
+                type $T = i8;
+                $number
+            }
+            $crate::ElementType::I16 => {
+                type $T = i16;
+                $number
+            }
+            $crate::ElementType::I32 => {
+                type $T = i32;
+                $number
+            }
+            $crate::ElementType::I64 => {
+                type $T = i64;
+                $number
+            }
+            $crate::ElementType::U8 => {
+                type $T = u8;
+                $number
+            }
+            $crate::ElementType::U16 => {
+                type $T = u16;
+                $number
+            }
+            $crate::ElementType::U32 => {
+                type $T = u32;
+                $number
+            }
+            $crate::ElementType::U64 => {
+                type $T = u64;
+                $number
+            }
+            $crate::ElementType::F32 => {
+                type $T = f32;
+                $number
+            }
+            $crate::ElementType::F64 => {
+                type $T = f64;
+                $number
+            }
+            $crate::ElementType::C64 => {
+                type $T = $crate::Complex<f32>;
+                $number
+            }
+            $crate::ElementType::C128 => {
+                type $T = $crate::Complex<f64>;
+                $number
+            }
+            _ => $other,
+        }
+    };
 }

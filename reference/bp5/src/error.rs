@@ -130,6 +130,12 @@ impl Error {
         self.0.message = format!("{context}: {}", self.0.message);
         self
     }
+
+    /// Adds a likely cause, or advice.
+    pub(crate) fn and(mut self, more: impl fmt::Display) -> Self {
+        self.0.message = format!("{}; {more}", self.0.message);
+        self
+    }
 }
 
 impl fmt::Display for Details {

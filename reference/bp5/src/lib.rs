@@ -1,16 +1,74 @@
-//! A reference reader and writer of BP5, the file format of ADIOS2.
-#![allow(dead_code)]
+//! A reference reader and writer of BP5, the file format of ADIOS2. It links neither ADIOS2 nor FFS.
+//!
+//! ```
+//! use bp5::{Placement, Reader, Selection, Writer};
+//! use ndarray::array;
+//!
+//! # let directory = tempfile::tempdir().unwrap();
+//! # let path = directory.path().join("run.bp");
+//! let mut writer = Writer::create(&path)?;
+//! writer.put_attribute("heat/units", "K")?;
+//! writer.put_array("heat", &Placement::whole(), &array![[1.0, 2.0], [3.0, 4.0]])?;
+//! writer.end_step()?;
+//! writer.close()?;
+//!
+//! let heat = Reader::open(&path)?.step(0)?.variable("heat")?;
+//! let column = heat.read::<f64>(&Selection::all().region(&[0, 1], &[2, 1]))?;
+//! assert_eq!(column, array![[2.0], [4.0]].into_dyn());
+//! # bp5::Result::Ok(())
+//! ```
+//!
+//! No dataset, however damaged, causes a panic or an allocation that its bytes cannot justify. An
+//! [`Error`] names the file, the byte offset and the [`Rule`] of the specification that is broken.
+#![warn(missing_docs)]
 
+mod buffer;
+pub mod check;
+mod convert;
 mod element;
 mod error;
 #[doc(hidden)]
 pub mod format;
+pub mod limits;
+mod long_double;
 #[doc(hidden)]
 pub mod operators;
+mod reader;
 mod rule;
+mod selection;
+mod statistics;
+pub mod store;
+mod value;
+mod writer;
 
-pub use element::ElementType;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use ndarray;
+pub use num_complex::Complex;
+
+pub use buffer::{Destination, Source};
+pub use element::{Element, ElementType};
 pub use error::{Error, ErrorKind, Result};
 pub use format::bytes::ByteOrder;
 pub use format::directory::FileName;
+pub use format::field_name::VariableKind;
+pub use format::index::ArrayOrder;
+pub use long_double::{LongDouble, LongDoubleFormat};
+pub use reader::{Block, Reader, Step, StructField, Variable, VariableSummary};
 pub use rule::{Level, Rule};
+pub use selection::Selection;
+pub use statistics::MinMax;
+pub use value::{Attribute, Value};
+pub use writer::{Mode, Operator, Placement, Rank, Writer, WriterOptions, distributed};
+
+/// What this crate's mutexes guard is whole between any two statements, so a panic spoils nothing.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Property tests draw the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() }
+}

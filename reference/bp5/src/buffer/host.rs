@@ -1,0 +1,167 @@
+//! Buffers in host memory. Contiguous ones meet the file directly; others go through a small
+//! scratch buffer, a piece at a time.
+
+use std::num::NonZero;
+use std::thread;
+
+use ndarray::{
+    ArrayBase, ArrayViewD, ArrayViewMutD, Axis, Data, DataMut, Dimension, Slice, aview_mut1, aview1,
+};
+
+use super::{Buffer, Drain, Elements, Extents, Fill, Sink};
+use crate::{ArrayOrder, Element, ElementType, MinMax, Result};
+
+/// Small enough that a chunk is still in the cache when it is written, after its statistics.
+const CHUNK_BYTES: usize = 512 << 10;
+/// A contiguous read gets a thread for each so many bytes, up to `MOST_THREADS`.
+const BYTES_PER_THREAD: usize = 16 << 20;
+const MOST_THREADS: usize = 8;
+
+impl<S: Data<Elem: Element>, D: Dimension> Buffer for ArrayBase<S, D> {
+    fn buffer_type(&self) -> ElementType {
+        S::Elem::TYPE
+    }
+
+    fn buffer_shape(&self) -> Extents {
+        self.shape().iter().map(|&extent| extent as u64).collect()
+    }
+}
+
+impl<S: Data<Elem: Element>, D: Dimension> Drain for ArrayBase<S, D> {
+    fn drain_to(
+        &self,
+        sink: &mut Sink<'_>,
+        order: ArrayOrder,
+        statistics: bool,
+    ) -> Result<Option<MinMax>> {
+        let view = if order == ArrayOrder::RowMajor { self.view() } else { self.t() };
+        let mut min_max = None;
+        let mut emit = |chunk: &[S::Elem]| {
+            if statistics {
+                min_max = MinMax::merge(min_max.take(), MinMax::of(chunk));
+            }
+            sink(bytemuck::cast_slice(chunk))
+        };
+        drain(view.into_dyn(), &mut Vec::new(), &mut emit)?;
+        Ok(min_max)
+    }
+}
+
+impl<S: DataMut<Elem: Element>, D: Dimension> Fill for ArrayBase<S, D> {
+    fn fill_box(&mut self, start: &[u64], count: &[u64], elements: &dyn Elements) -> Result<()> {
+        let view = self.slice_each_axis_mut(|each| {
+            let (start, count) = (start[each.axis.index()], count[each.axis.index()]);
+            Slice::from(start as usize..(start + count) as usize)
+        });
+        fill(view.into_dyn(), elements, 0, &mut Vec::new())
+    }
+}
+
+fn drain<T: Element>(
+    view: ArrayViewD<'_, T>,
+    scratch: &mut Vec<T>,
+    emit: &mut dyn FnMut(&[T]) -> Result<()>,
+) -> Result<()> {
+    if let Some(contiguous) = view.as_slice() {
+        return contiguous.chunks(CHUNK_BYTES / size_of::<T>()).try_for_each(emit);
+    }
+    if let Some((axis, middle)) = split_point::<T>(view.shape()) {
+        let (front, back) = view.split_at(axis, middle);
+        drain(front, scratch, emit)?;
+        return drain(back, scratch, emit);
+    }
+    scratch.resize(view.len(), T::zeroed());
+    shaped(scratch, view.shape()).assign(&view);
+    emit(scratch)
+}
+
+fn fill<T: Element>(
+    mut view: ArrayViewMutD<'_, T>,
+    elements: &dyn Elements,
+    first: u64,
+    scratch: &mut Vec<T>,
+) -> Result<()> {
+    if let Some(contiguous) = view.as_slice_mut() {
+        return fill_contiguous(contiguous, elements, first);
+    }
+    if let Some((axis, middle)) = split_point::<T>(view.shape()) {
+        let (front, back) = view.split_at(axis, middle);
+        let first_of_back = first + front.len() as u64;
+        fill(front, elements, first, scratch)?;
+        return fill(back, elements, first_of_back, scratch);
+    }
+    scratch.resize(view.len(), T::zeroed());
+    elements.read(first, bytemuck::cast_slice_mut(scratch))?;
+    let packed = shaped(scratch, view.shape());
+    view.assign(&packed);
+    Ok(())
+}
+
+fn fill_contiguous<T: Element>(cells: &mut [T], elements: &dyn Elements, first: u64) -> Result<()> {
+    let read = |first, cells: &mut [T]| elements.read(first, bytemuck::cast_slice_mut(cells));
+    let wanted = (size_of_val(cells) / BYTES_PER_THREAD).min(MOST_THREADS);
+    if wanted < 2 {
+        return read(first, cells);
+    }
+    let share =
+        cells.len().div_ceil(wanted.min(thread::available_parallelism().map_or(1, NonZero::get)));
+    thread::scope(|scope| {
+        let shares = (first..).step_by(share).zip(cells.chunks_mut(share));
+        let threads: Vec<_> =
+            shares.map(|(first, cells)| scope.spawn(move || read(first, cells))).collect();
+        let finish = |thread: thread::ScopedJoinHandle<'_, _>| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        threads.into_iter().try_for_each(finish)
+    })
+}
+
+/// Where to halve a view that is too large for the scratch buffer. The halves are consecutive in
+/// row-major order, since all earlier axes have one cell.
+fn split_point<T>(shape: &[usize]) -> Option<(Axis, usize)> {
+    let axis = shape.iter().position(|&extent| extent > 1)?;
+    let fits = shape.iter().product::<usize>() <= CHUNK_BYTES / size_of::<T>();
+    (!fits).then_some((Axis(axis), shape[axis] / 2))
+}
+
+fn shaped<'a, T>(scratch: &'a mut [T], shape: &[usize]) -> ArrayViewMutD<'a, T> {
+    ArrayViewMutD::from_shape(shape, scratch).expect("the scratch buffer was sized for this shape")
+}
+
+/// Vectors, fixed-size arrays and slices are one-dimensional buffers.
+macro_rules! flat_buffers {
+    ($([$($generics:tt)*] $type:ty $(, $fill:ident)?;)*) => {$(
+        impl<T: Element, $($generics)*> Buffer for $type {
+            fn buffer_type(&self) -> ElementType {
+                T::TYPE
+            }
+
+            fn buffer_shape(&self) -> Extents {
+                Extents::from_slice(&[self.len() as u64])
+            }
+        }
+
+        impl<T: Element, $($generics)*> Drain for $type {
+            fn drain_to(&self, sink: &mut Sink<'_>, order: ArrayOrder, statistics: bool) -> Result<Option<MinMax>> {
+                aview1(&self[..]).drain_to(sink, order, statistics)
+            }
+        }
+
+        flat_buffers!(@fill [$($generics)*] $type $(, $fill)?);
+    )*};
+    (@fill [$($generics:tt)*] $type:ty) => {};
+    (@fill [$($generics:tt)*] $type:ty, mutable) => {
+        impl<T: Element, $($generics)*> Fill for $type {
+            fn fill_box(&mut self, start: &[u64], count: &[u64], elements: &dyn Elements) -> Result<()> {
+                aview_mut1(&mut self[..]).fill_box(start, count, elements)
+            }
+        }
+    };
+}
+
+flat_buffers! {
+    [] &[T];
+    [] &mut [T], mutable;
+    [] Vec<T>, mutable;
+    [const N: usize] [T; N], mutable;
+}

@@ -1,0 +1,171 @@
+//! The checks that need only metadata and the lengths of the data files.
+
+use std::collections::HashMap;
+
+use super::{Finding, Severity};
+use crate::format::field_name::Signature;
+use crate::reader::stored_step::StoredStep;
+use crate::store::cut_short;
+use crate::{Error, FileName, Reader, Result, Rule, Variable};
+
+pub(crate) struct Inspection<'a> {
+    reader: &'a Reader,
+    pub findings: Vec<Finding>,
+    data_lengths: HashMap<FileName, Result<u64>>,
+    signatures: HashMap<String, Signature>,
+    first_error: Option<usize>,
+}
+
+impl<'a> Inspection<'a> {
+    pub fn new(reader: &'a Reader) -> Self {
+        let (findings, data_lengths, signatures) = Default::default();
+        Self { reader, findings, data_lengths, signatures, first_error: None }
+    }
+
+    pub fn first_error(&self) -> Option<Error> {
+        self.first_error.map(|number| self.findings[number].problem.clone())
+    }
+
+    /// Checks what belongs to no step.
+    pub fn dataset(&mut self) -> Result<()> {
+        let Reader { dataset, index, .. } = self.reader;
+        if let Some(damage) = self.reader.damage() {
+            self.add(Severity::Error, damage.clone(), None);
+        } else if index.steps.is_empty() {
+            let problem = Error::damaged(Rule::Commit, "the index commits no step");
+            self.add(Severity::Warning, problem.at(FileName::Index, index.end()), None);
+        }
+        if !self.reader.is_closed() {
+            self.add(Severity::Warning, super::unclosed(), None);
+        }
+        for (file, end) in
+            [(FileName::Index, index.end()), (FileName::Metadata, index.metadata_end())]
+        {
+            let surplus = dataset.files.length(file)?.saturating_sub(end);
+            if surplus > 0 && self.reader.damage().is_none() {
+                let problem = Error::damaged(
+                    Rule::PartialIndexRecord,
+                    format!("the last {surplus} bytes belong to no committed step"),
+                );
+                self.add(Severity::Warning, problem.at(file, end), None);
+            }
+        }
+        if let (_, Some(torn)) = dataset.layouts.refresh()? {
+            self.add(
+                if self.reader.is_closed() { Severity::Error } else { Severity::Warning },
+                torn,
+                None,
+            );
+        }
+        for id in dataset.layouts.ids() {
+            if let Err(problem) = dataset.layouts.with(id, |_| Ok(())) {
+                self.add(Severity::Error, problem, None);
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks one stored step, and says whether it is whole. `further` sees each variable that passes.
+    pub fn step(
+        &mut self,
+        number: usize,
+        further: &mut dyn FnMut(&Variable) -> Result<()>,
+    ) -> bool {
+        let before = self.findings.len();
+        if let Err(problem) = self.contents(number, further) {
+            self.add_by_kind(problem, number);
+        }
+        self.findings[before..].iter().all(|finding| finding.severity < Severity::Error)
+    }
+
+    fn contents(
+        &mut self,
+        number: usize,
+        further: &mut dyn FnMut(&Variable) -> Result<()>,
+    ) -> Result<()> {
+        let step = self.reader.step_from(number, number..number + 1)?;
+        self.packing(&step.stored[0]);
+        if let Err(problem) = step.stored[0].attributes() {
+            self.add_by_kind(problem.within(format_args!("step {number}")), number);
+        }
+        for variable in step.variables()?.into_values() {
+            let checked = variable.and_then(|variable| {
+                self.signature(&variable, number);
+                self.extents(&variable).map_err(|problem| variable.place(problem))?;
+                variable.fields()?;
+                further(&variable)
+            });
+            if let Err(problem) = checked {
+                self.add_by_kind(problem, number);
+            }
+        }
+        Ok(())
+    }
+
+    /// This reader follows the index and the table. ADIOS2 assumes more, and misreads if it is wrong.
+    fn packing(&mut self, step: &StoredStep) {
+        let start = step.indexed.record.metadata.start;
+        let previous_end = step
+            .number
+            .checked_sub(1)
+            .map_or(0, |n| self.reader.index.steps[n].record.metadata.end);
+        let problem = match start - previous_end {
+            0 if step.table.is_padded() => return,
+            0 => "has a record that is not padded to 8 bytes".into(),
+            gap => format!("follows a gap of {gap} bytes"),
+        };
+        let message = format!("step {} {problem}, so ADIOS2 may misread it", step.number);
+        let problem = Error::damaged(Rule::StepPacking, message).at(FileName::Metadata, start);
+        self.add(Severity::Warning, problem, Some(step.number));
+    }
+
+    fn signature(&mut self, variable: &Variable, step: usize) {
+        let now = variable.signature();
+        match self.signatures.get_mut(variable.name()) {
+            None => drop(self.signatures.insert(variable.name().to_owned(), now)),
+            Some(before) if before.reads_like(now) => {}
+            Some(before) => {
+                let message = format!("it was {before} and is now {now}, so ADIOS2 may misread it");
+                *before = now;
+                self.add(
+                    Severity::Warning,
+                    variable.place(variable.parts[0].error(Rule::TypeChange, message)),
+                    Some(step),
+                );
+            }
+        }
+    }
+
+    fn extents(&mut self, variable: &Variable) -> Result<()> {
+        let files = &self.reader.dataset.files;
+        // A block with no data is unsupported, not damaged, and must not hide one that is.
+        let holds_data = variable.blocks().filter(|block| block.has_data());
+        let lacks_data = variable
+            .blocks()
+            .find(|block| !block.has_data() && block.value().is_none() && block.byte_length() > 0);
+        for block in holds_data.chain(lacks_data) {
+            let (file, bytes) = block.extent()?;
+            let length =
+                self.data_lengths.entry(file).or_insert_with(|| files.length(file)).clone()?;
+            if bytes.end > length {
+                return Err(cut_short(file, length, bytes));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_by_kind(&mut self, problem: Error, step: usize) {
+        self.add(
+            if super::is_lesser(&problem) { Severity::Warning } else { Severity::Error },
+            problem,
+            Some(step),
+        );
+    }
+
+    fn add(&mut self, severity: Severity, problem: Error, step: Option<usize>) {
+        if severity == Severity::Error {
+            self.first_error.get_or_insert(self.findings.len());
+        }
+        self.findings.push(Finding { severity, problem, step });
+    }
+}

@@ -1,0 +1,185 @@
+//! Verifies everything about a dataset that can be verified.
+//!
+//! The format has no checksums. A changed byte of array data shows only if it leaves a block's
+//! minimum and maximum wrong or its payload undecodable, and a changed value or name not at all.
+
+mod data;
+mod inspection;
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+pub(crate) use inspection::Inspection;
+
+use crate::store::{Directory, Files, Store};
+use crate::{ByteOrder, Error, ErrorKind, FileName, Reader, Result, Rule};
+
+/// How much a [`Finding`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Severity {
+    /// Everything reads, but something is unusual, or could not be verified.
+    Warning,
+    /// Something is lost or wrong.
+    Error,
+}
+
+/// One thing that a check found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Finding {
+    /// How much it matters.
+    pub severity: Severity,
+    /// What and where it is, and the rule that it breaks.
+    pub problem: Error,
+    /// The step that it concerns, if just one.
+    pub step: Option<usize>,
+}
+
+/// What a check found. Steps are counted as stored, even in a flattened dataset.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// All findings: first those about the index, then step by step.
+    pub findings: Vec<Finding>,
+    /// How many steps the index commits, as far as it can be read.
+    pub steps: usize,
+    /// The runs of steps that are whole, in order.
+    pub whole_steps: Vec<Range<usize>>,
+    /// Whether the writer closed the dataset.
+    pub closed: bool,
+    /// Whether appending would lose nothing, given that no writer is still running.
+    pub safe_to_append: bool,
+}
+
+impl Report {
+    /// Whether no finding is an error.
+    pub fn is_sound(&self) -> bool {
+        self.findings.iter().all(|finding| finding.severity < Severity::Error)
+    }
+
+    /// How many leading steps are whole.
+    pub fn intact_steps(&self) -> usize {
+        self.whole_steps.first().filter(|run| run.start == 0).map_or(0, |run| run.end)
+    }
+}
+
+/// How far a check has come.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The steps finished.
+    pub steps_done: usize,
+    /// The steps in all.
+    pub steps: usize,
+    /// The bytes of array data verified.
+    pub bytes: u64,
+}
+
+/// A check, to be run on a dataset.
+///
+/// ```no_run
+/// let report = bp5::check::Check::new().data(true).run("run.bp")?;
+/// println!("{} of {} steps are intact", report.intact_steps(), report.steps);
+/// # bp5::Result::Ok(())
+/// ```
+#[derive(Default)]
+pub struct Check<'a> {
+    data: bool,
+    progress: Option<Box<dyn FnMut(Progress) + 'a>>,
+}
+
+impl<'a> Check<'a> {
+    /// Verifies all metadata, and that every block lies inside its shape and its data file.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Also reads every block, to verify that its payload decodes and its statistics match.
+    pub fn data(self, data: bool) -> Self {
+        Self { data, ..self }
+    }
+
+    /// Calls `progress` often as the work goes on.
+    pub fn progress(self, progress: impl FnMut(Progress) + 'a) -> Self {
+        Self { progress: Some(Box::new(progress)), ..self }
+    }
+
+    /// Checks the dataset at `path`. Damage is in the report; an error means that there is no BP5
+    /// dataset to check, or none that can be read here.
+    pub fn run(self, path: impl AsRef<Path>) -> Result<Report> {
+        self.run_store(Directory::open(path)?)
+    }
+
+    /// Checks the dataset in any [`Store`].
+    pub fn run_store(mut self, store: impl Store + 'static) -> Result<Report> {
+        let files = Files(Arc::new(store));
+        let reader = match Reader::from_files(files.clone()) {
+            Ok(reader) => reader,
+            Err(problem) if problem.kind() == ErrorKind::Damaged => {
+                let findings = vec![Finding { severity: Severity::Error, problem, step: None }];
+                return Ok(Report {
+                    findings,
+                    safe_to_append: never_committed(&files)?,
+                    ..Report::default()
+                });
+            }
+            Err(error) => return Err(error),
+        };
+
+        let steps = reader.index.steps.len();
+        let mut progress = Progress { steps, ..Progress::default() };
+        let mut report = Report { steps, closed: reader.is_closed(), ..Report::default() };
+        let mut inspection = Inspection::new(&reader);
+        inspection.dataset()?;
+        for number in 0..steps {
+            let is_whole = inspection.step(number, &mut |variable| match self.data {
+                true => data::verify(variable, &mut |bytes| self.advance(&mut progress, 0, bytes)),
+                false => Ok(()),
+            });
+            match report.whole_steps.last_mut() {
+                _ if !is_whole => {}
+                Some(run) if run.end == number => run.end += 1,
+                _ => report.whole_steps.push(number..number + 1),
+            }
+            self.advance(&mut progress, 1, 0);
+        }
+        report.findings = inspection.findings;
+        report.safe_to_append = report.is_sound();
+        Ok(report)
+    }
+
+    fn advance(&mut self, progress: &mut Progress, steps: usize, bytes: u64) {
+        progress.steps_done += steps;
+        progress.bytes = progress.bytes.saturating_add(bytes);
+        self.progress.iter_mut().for_each(|report| report(*progress));
+    }
+}
+
+/// Whether the files are what a writer leaves that stops before its first commit is complete.
+/// An index lost from a longer run looks the same, but for the further steps in `md.0`.
+pub(crate) fn never_committed(files: &Files) -> Result<bool> {
+    let length = |file| files.length_if_present(file).map(|length| length.unwrap_or(0));
+    let metadata_length = length(FileName::Metadata)?;
+    if length(FileName::Index)? >= crate::format::index::HEADER_LENGTH {
+        return Ok(false);
+    }
+    let first_word =
+        if metadata_length < 8 { return Ok(true) } else { files.read(FileName::Metadata, 0..8)? };
+    let first_step =
+        ByteOrder::Little.unsigned(&first_word).min(ByteOrder::Big.unsigned(&first_word));
+    Ok(metadata_length - 8 <= first_step)
+}
+
+/// What this build cannot read may well be sound, and statistics spoiled by NaN lose no data.
+fn is_lesser(problem: &Error) -> bool {
+    problem.kind() == ErrorKind::Unsupported || problem.rule() == Some(Rule::StatisticsEdges)
+}
+
+/// What is known of a dataset that its writer has not closed.
+fn unclosed() -> Error {
+    let message = "the dataset was not closed: its writer is still running, or was killed";
+    Error::damaged(Rule::UnclosedDataset, message)
+        .at(FileName::Index, crate::format::index::ACTIVE_FLAG_OFFSET)
+}

@@ -1,0 +1,120 @@
+//! The layouts of `mmd.0`, each decoded when a record first needs it.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use crate::format::attributes::AttributeLayout;
+use crate::format::bytes::Cursor;
+use crate::format::layout::{Entry, Layout};
+use crate::format::layout_id::LayoutId;
+use crate::format::variables::VariableLayout;
+use crate::store::Files;
+use crate::{ByteOrder, Error, ErrorKind, FileName, Result, Rule, locked};
+
+/// Decoded layouts are forgotten once their descriptions add up to this. A run that adds a variable
+/// in every step has a layout for each, and each lists all variables so far.
+const CACHED_BYTES: u64 = 2 << 20;
+/// An entry's two lengths and its ID.
+const FRAME_LENGTH: u64 = 28;
+
+pub(crate) struct Layouts {
+    files: Files,
+    byte_order: ByteOrder,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    descriptions: HashMap<LayoutId, Range<u64>>,
+    /// Where the last whole entry ends.
+    end: u64,
+    /// Why the bytes after `end` are no entry. They may be one that is still being written.
+    tail: Option<Error>,
+    variables: HashMap<LayoutId, Arc<VariableLayout>>,
+    cached_bytes: u64,
+}
+
+impl Layouts {
+    pub fn new(files: Files, byte_order: ByteOrder) -> Self {
+        Self { files, byte_order, state: Mutex::default() }
+    }
+
+    /// Finds the entries added since the last call. Returns where the whole ones end and, if more
+    /// bytes follow, what is wrong with those.
+    pub fn refresh(&self) -> Result<(u64, Option<Error>)> {
+        let length = self.files.length(FileName::Layouts)?;
+        let mut state = locked(&self.state);
+        state.tail = None;
+        while state.end < length && state.tail.is_none() {
+            let frame = self
+                .files
+                .read(FileName::Layouts, state.end..length.min(state.end + FRAME_LENGTH))?;
+            match Entry::decode(&mut self.cursor(&frame, state.end), length) {
+                Ok(Entry { id, description }) => {
+                    state.end = description.end;
+                    state.descriptions.entry(id).or_insert(description);
+                }
+                Err(error) if error.kind() == ErrorKind::Damaged => state.tail = Some(error),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok((state.end, state.tail.clone()))
+    }
+
+    /// Every layout's ID, in the order of the file.
+    pub fn ids(&self) -> Vec<LayoutId> {
+        let state = locked(&self.state);
+        let mut ids: Vec<_> = state.descriptions.keys().copied().collect();
+        ids.sort_by_key(|id| state.descriptions[id].start);
+        ids
+    }
+
+    /// The layout of a variable record.
+    pub fn of_variables(&self, record: Cursor<'_>) -> Result<Arc<VariableLayout>> {
+        let id = LayoutId::decode(&mut { record })?;
+        if let Some(layout) = locked(&self.state).variables.get(&id) {
+            return Ok(layout.clone());
+        }
+        let layout =
+            Arc::new(self.with(id, VariableLayout::decode).map_err(|error| record.place(error))?);
+        let mut state = locked(&self.state);
+        if state.cached_bytes > CACHED_BYTES {
+            state.variables.clear();
+            state.cached_bytes = 0;
+        }
+        state.cached_bytes +=
+            state.descriptions.get(&id).map_or(0, |range| range.end - range.start);
+        state.variables.insert(id, layout.clone());
+        Ok(layout)
+    }
+
+    /// The layout of an attribute record.
+    pub fn of_attributes(&self, record: Cursor<'_>) -> Result<AttributeLayout> {
+        let id = LayoutId::decode(&mut { record })?;
+        self.with(id, AttributeLayout::decode).map_err(|error| record.place(error))
+    }
+
+    /// Decodes a layout and lends it to `understand`.
+    pub fn with<T>(
+        &self,
+        id: LayoutId,
+        understand: impl FnOnce(&Layout<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let range = {
+            let state = locked(&self.state);
+            state.descriptions.get(&id).cloned().ok_or_else(|| match &state.tail {
+                Some(tail) => tail.clone().within(format_args!("the layout {id} is out of reach")),
+                None => {
+                    Error::damaged(Rule::RecordHeader, format!("the layout {id} is not in mmd.0"))
+                }
+            })?
+        };
+        let bytes = self.files.read(FileName::Layouts, range.clone())?;
+        understand(&Layout::decode(self.cursor(&bytes, range.start))?)
+    }
+
+    fn cursor<'a>(&self, bytes: &'a [u8], offset: u64) -> Cursor<'a> {
+        Cursor::new(bytes, FileName::Layouts, offset, self.byte_order, Rule::LayoutEntry)
+    }
+}

@@ -1,0 +1,112 @@
+//! One step as it lies in `md.0`, its records still undecoded.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Dataset;
+use super::index::{Index, IndexedStep};
+use super::second_writer::Intrusion;
+use crate::format::bytes::Cursor;
+use crate::format::step::StepTable;
+use crate::format::variables::{VariableLayout, VariableRecord};
+use crate::{Attribute, Error, FileName, Result, Rule};
+
+pub(crate) struct StoredStep {
+    pub number: usize,
+    pub indexed: Arc<IndexedStep>,
+    pub dataset: Arc<Dataset>,
+    pub table: StepTable,
+    bytes: Vec<u8>,
+    /// Each rank's layout; none for a rank with no record.
+    layouts: Vec<Option<Arc<VariableLayout>>>,
+    /// For each rank, where later steps begin in its data file.
+    data_limits: Vec<u64>,
+    intrusions: Arc<[Intrusion]>,
+}
+
+impl StoredStep {
+    pub fn read(dataset: &Arc<Dataset>, index: &Index, number: usize) -> Result<Self> {
+        let indexed = index.steps[number].clone();
+        let Range { start, end } = indexed.record.metadata;
+        Intrusion::require_spared(&index.intrusions, FileName::Metadata, &(start..end))?;
+        let bytes = dataset.files.read(FileName::Metadata, start..end)?;
+        let cursor = dataset.metadata_cursor(&bytes, start);
+        let ranks = indexed.record.ranks();
+        let table = StepTable::decode(cursor, end - start, ranks)?;
+
+        let layout = |rank| match table.variable_record(cursor, rank)? {
+            record if record.is_empty() => Ok(None),
+            record => dataset.layouts.of_variables(record).map(Some),
+        };
+        let limit = |&file| index.data_start(file, number + 1).unwrap_or(u64::MAX);
+        Ok(Self {
+            number,
+            layouts: (0..ranks).map(layout).collect::<Result<_>>()?,
+            data_limits: indexed.map.file_of_rank.iter().map(limit).collect(),
+            intrusions: index.intrusions.clone(),
+            dataset: dataset.clone(),
+            indexed,
+            table,
+            bytes,
+        })
+    }
+
+    pub fn ranks(&self) -> usize {
+        self.layouts.len()
+    }
+
+    pub fn cursor(&self) -> Cursor<'_> {
+        self.dataset.metadata_cursor(&self.bytes, self.indexed.record.metadata.start)
+    }
+
+    /// Each rank's variable record, with the rank.
+    pub fn variable_records(&self) -> impl Iterator<Item = Result<(usize, VariableRecord<'_>)>> {
+        let layouts = self.layouts.iter().enumerate();
+        layouts.filter_map(|(rank, layout)| Some((rank, layout.as_deref()?))).map(
+            |(rank, layout)| {
+                let bytes = self.table.variable_record(self.cursor(), rank)?;
+                Ok((rank, VariableRecord::decode(bytes, layout)?))
+            },
+        )
+    }
+
+    /// The attributes that this step sets, in order.
+    pub fn attributes(&self) -> Result<Vec<(String, Attribute)>> {
+        let mut attributes = Vec::new();
+        for slot in 0..self.ranks() {
+            let record = self.table.attribute_record(self.cursor(), slot)?;
+            if !record.is_empty() {
+                attributes
+                    .extend(self.dataset.layouts.of_attributes(record)?.decode_record(record)?);
+            }
+        }
+        Ok(attributes)
+    }
+
+    /// The file and the bytes that hold `length` bytes at a rank's `location`.
+    pub fn locate(
+        &self,
+        rank: usize,
+        location: u64,
+        length: u64,
+    ) -> Result<(FileName, Range<u64>)> {
+        let file = FileName::Data(self.indexed.map.file_of_rank[rank]);
+        let Some(bytes) = self.indexed.record.segments(rank).locate(location, length) else {
+            let message =
+                format!("{length} bytes at location {location} overrun rank {rank}'s segment");
+            return Err(Error::damaged(Rule::Segments, message)
+                .at(FileName::Index, self.indexed.extent.start));
+        };
+        Intrusion::require_spared(&self.intrusions, file, &bytes)?;
+        let limit = self.data_limits[rank];
+        if bytes.end > limit {
+            let message = format!(
+                "a later step starts here, before the end of this block at {}: the file may have \
+                 been cut short and then appended to",
+                bytes.end
+            );
+            return Err(Error::damaged(Rule::DataOrder, message).at(file, limit));
+        }
+        Ok((file, bytes))
+    }
+}

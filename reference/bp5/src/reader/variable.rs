@@ -1,0 +1,238 @@
+//! One variable in one step.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use ndarray::ArrayD;
+
+use super::block::{Part, Statistics};
+use super::plan::{self, Plan};
+use super::{Dataset, shape};
+use crate::buffer::Extents;
+use crate::format::field_name::{Declaration, Signature, decode_name};
+use crate::format::layout::{Field, Layout};
+use crate::{
+    Block, ByteOrder, Destination, Element, ElementType, Error, ErrorKind, MinMax, Result, Rule,
+    Selection, Step, Value, VariableKind, locked,
+};
+
+/// A variable as one step holds it. Its type, shape and operator are those of that step.
+///
+/// Shapes and positions are row-major. Those of a column-major dataset appear reversed, so the
+/// arrays that its writer had are the transposes of those read.
+pub struct Variable {
+    pub(crate) declaration: Declaration,
+    pub(crate) parts: Vec<Part>,
+    step: usize,
+    shape: Option<Extents>,
+    /// The block with an operator that was read last, since reads of it often come in pieces.
+    decoded: Mutex<Option<(usize, Arc<Vec<u8>>)>>,
+}
+
+/// One member of the elements of a struct array.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StructField {
+    /// The member's name.
+    pub name: String,
+    /// The type of the member, or of its elements.
+    pub element_type: ElementType,
+    /// Where the member starts in the struct, in bytes.
+    pub offset: u64,
+    /// How many elements the member has, if it is an array.
+    pub count: Option<u64>,
+}
+
+impl Variable {
+    /// `found` holds at least one part, in the order of the blocks.
+    pub(crate) fn assemble(step: &Step, found: Vec<(&Declaration, Result<Part>)>) -> Result<Self> {
+        let declaration = found[0].0;
+        let assemble = || {
+            let (mut parts, mut first_block) = (Vec::<Part>::with_capacity(found.len()), 0);
+            for (other, part) in found {
+                let part = Part { first_block, ..part? };
+                let first = declaration.signature(parts.first().unwrap_or(&part).entry.dimensions);
+                let this = other.signature(part.entry.dimensions);
+                if !first.reads_like(this) {
+                    return Err(part.error(
+                        Rule::TypeChange,
+                        format!("rank {} makes it {this}, not {first}", part.rank),
+                    ));
+                }
+                first_block += part.entry.block_count();
+                parts.push(part);
+            }
+            let shape = shape::settle(step, declaration.kind, &mut parts)?;
+            Ok(Self {
+                declaration: declaration.clone(),
+                parts,
+                step: step.number,
+                shape,
+                decoded: Mutex::default(),
+            })
+        };
+        assemble().map_err(|error| {
+            error.within(format_args!("step {}, variable {:?}", step.number, declaration.name))
+        })
+    }
+
+    /// The variable's name. Bytes that are not UTF-8 are spelled `\xNN`.
+    pub fn name(&self) -> &str {
+        &self.declaration.name
+    }
+
+    /// How the blocks make up a whole.
+    pub fn kind(&self) -> VariableKind {
+        self.declaration.kind
+    }
+
+    /// The type of the elements.
+    pub fn element_type(&self) -> ElementType {
+        self.declaration.element_type
+    }
+
+    /// The shape: empty for a global value, the rank count for a local value, none for a local array.
+    pub fn shape(&self) -> Option<&[u64]> {
+        self.shape.as_deref()
+    }
+
+    /// A global value, as the lowest rank wrote it. Local values are in their [`blocks`](Self::blocks).
+    pub fn value(&self) -> Option<&Value> {
+        self.parts[0].value.as_ref().filter(|_| self.kind() == VariableKind::GlobalValue)
+    }
+
+    /// How many blocks all ranks wrote.
+    pub fn block_count(&self) -> usize {
+        self.parts.last().map_or(0, |last| last.first_block + last.entry.block_count())
+    }
+
+    /// The blocks, by rank and then in the order written.
+    pub fn blocks(&self) -> impl Iterator<Item = Block<'_>> {
+        self.parts.iter().flat_map(move |part| {
+            (0..part.entry.block_count()).map(move |index| Block { variable: self, part, index })
+        })
+    }
+
+    /// The block with this number.
+    pub fn block(&self, number: usize) -> Result<Block<'_>> {
+        if number >= self.block_count() {
+            let message = format!("there is no block {number} among its {}", self.block_count());
+            return Err(
+                self.place(Error::new(ErrorKind::NotFound, message).citing(Rule::SelectionBounds))
+            );
+        }
+        let part = &self.parts[self.parts.partition_point(|part| part.first_block <= number) - 1];
+        Ok(Block { variable: self, part, index: number - part.first_block })
+    }
+
+    /// The statistics of all blocks, from the metadata alone. None if those of any block are
+    /// unknown, or if no block has anything to compare.
+    pub fn min_max(&self) -> Option<MinMax> {
+        let counted = if self.kind() == VariableKind::GlobalValue { 1 } else { usize::MAX };
+        let mut merged = None;
+        for block in self.blocks().take(counted) {
+            match block.statistics() {
+                Statistics::Known(min_max) => merged = MinMax::merge(merged, Some(min_max)),
+                Statistics::Nothing => {}
+                Statistics::Unknown => return None,
+            }
+        }
+        merged
+    }
+
+    /// The members of a struct array's elements; none for any other variable.
+    pub fn fields(&self) -> Result<Vec<StructField>> {
+        let Some(id) = self.declaration.struct_layout else { return Ok(Vec::new()) };
+        let size = self.element_type().size() as u64;
+        let fields = self.dataset().layouts.with(id, |layout| struct_fields(layout, size));
+        fields
+            .map_err(|error| self.place(error.at(crate::FileName::Metadata, self.parts[0].offset)))
+    }
+
+    /// Reads into a new array. Cells that no block covers are zero; where blocks overlap, the later wins.
+    ///
+    /// `T` must be the variable's type, unless the selection is [`converted`](Selection::converted).
+    /// A `char` reads as `i8`, and a long double as `f64`.
+    pub fn read<T: Element>(&self, selection: &Selection) -> Result<ArrayD<T>> {
+        let plan = Plan::new(self, selection, Some(T::TYPE))?;
+        plan::read_new(&[plan], false)
+    }
+
+    /// Reads into the caller's buffer, which has exactly the selection's
+    /// [shape](Self::selection_shape) and any strides. Cells that no block covers stay as they are.
+    pub fn read_into(
+        &self,
+        selection: &Selection,
+        destination: &mut dyn Destination,
+    ) -> Result<()> {
+        let plan = Plan::new(self, selection, Some(destination.buffer_type()))?;
+        plan::read_into(&[plan], false, destination)
+    }
+
+    /// Reads elements of any type but string as they are stored, in the dataset's
+    /// [`byte_order`](crate::Reader::byte_order). An added last axis counts each element's bytes.
+    pub fn read_bytes(&self, selection: &Selection) -> Result<ArrayD<u8>> {
+        plan::read_new(&[Plan::new(self, selection, None)?], false)
+    }
+
+    /// The shape of what a selection reads.
+    pub fn selection_shape(&self, selection: &Selection) -> Result<Vec<u64>> {
+        Plan::shape_of(self, selection).map(Extents::into_vec)
+    }
+
+    pub(crate) fn signature(&self) -> Signature {
+        self.declaration.signature(self.parts[0].entry.dimensions)
+    }
+
+    pub(crate) fn dataset(&self) -> &Dataset {
+        &self.parts[0].step.dataset
+    }
+
+    pub(crate) fn byte_order(&self) -> ByteOrder {
+        self.dataset().header.byte_order
+    }
+
+    pub(crate) fn decoded(&self, block: Block<'_>) -> Result<Arc<Vec<u8>>> {
+        let mut last = locked(&self.decoded);
+        let bytes = match last.take() {
+            Some((number, bytes)) if number == block.number() => bytes,
+            other => {
+                drop(other);
+                Arc::new(block.decode_payload()?)
+            }
+        };
+        Ok(last.insert((block.number(), bytes)).1.clone())
+    }
+
+    pub(crate) fn place(&self, error: Error) -> Error {
+        error.within(format_args!("step {}, variable {:?}", self.step, self.name()))
+    }
+}
+
+fn struct_fields(layout: &Layout<'_>, struct_size: u64) -> Result<Vec<StructField>> {
+    let decode = |field: &Field<'_>| {
+        let found = field.decoded_type();
+        let element_type = found.element_type(field.size).filter(|_| !found.holds_pointers())?;
+        let end =
+            found.fixed_count.unwrap_or(1).checked_mul(field.size)?.checked_add(field.offset)?;
+        let name = decode_name(&field.name);
+        (end <= struct_size).then_some(StructField {
+            name,
+            element_type,
+            offset: field.offset,
+            count: found.fixed_count,
+        })
+    };
+    let unfit = |field| {
+        layout.field_error(field, "is no member of the array's elements").citing(Rule::StructArray)
+    };
+    layout.top.fields.iter().map(|field| decode(field).ok_or_else(|| unfit(field))).collect()
+}
+
+impl fmt::Debug for Variable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut variable = f.debug_struct("Variable");
+        variable.field("name", &self.name()).field("element_type", &self.element_type());
+        variable.field("shape", &self.shape()).finish_non_exhaustive()
+    }
+}

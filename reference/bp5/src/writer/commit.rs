@@ -1,0 +1,174 @@
+//! Commits steps in the order that keeps a dataset readable at every moment (`COM-1`).
+
+use std::any::Any;
+use std::collections::HashSet;
+use std::io;
+
+use super::definitions::Definitions;
+use super::growing_file::GrowingFile;
+use super::part::Part;
+use super::prepare::{self, Existing};
+use crate::format::attributes::GENERIC_LAYOUT;
+use crate::format::index::{ACTIVE_FLAG_OFFSET, HEADER_LENGTH, Header, StepRecord, WriterMap};
+use crate::format::layout::Entry;
+use crate::format::layout_id::LayoutId;
+use crate::format::step::StepTable;
+use crate::store::Files;
+use crate::{Error, ErrorKind, FileName, Result, Rule, WriterOptions};
+
+/// The three metadata files, and the lock that makes them this writer's alone.
+pub(super) struct Committer {
+    files: Files,
+    index: GrowingFile,
+    layouts: GrowingFile,
+    metadata: GrowingFile,
+    header: [u8; HEADER_LENGTH as usize],
+    pub map: WriterMap,
+    is_map_written: bool,
+    known_layouts: HashSet<LayoutId>,
+    durable: bool,
+    failure: Option<Error>,
+    _lock: Box<dyn Any + Send + Sync>,
+}
+
+impl Committer {
+    /// Also returns the variables that the dataset already has.
+    pub fn open(files: &Files, options: &WriterOptions) -> Result<(Self, Definitions)> {
+        let file_count = options.file_count()? as u64;
+        let ranks = options.ranks as u64;
+        let file_of_rank = (0..ranks).map(|rank| rank * file_count / ranks).collect();
+        let map = WriterMap { aggregators: file_count, data_files: file_count, file_of_rank };
+
+        let lock = files.0.lock().map_err(|cause| match cause.kind() {
+            io::ErrorKind::WouldBlock => {
+                let message = "another writer has this dataset open; nothing was changed";
+                Error::new(ErrorKind::Conflict, message).citing(Rule::SingleWriter)
+            }
+            _ => Error::io("lock the dataset", cause),
+        })?;
+        let Existing { header, map: last_map, layouts, definitions } =
+            prepare::files(files, options)?;
+        let committer = Self {
+            files: files.clone(),
+            layouts: GrowingFile::open(files, FileName::Layouts)?,
+            metadata: GrowingFile::open(files, FileName::Metadata)?,
+            index: GrowingFile::open(files, FileName::Index)?,
+            header: header
+                .unwrap_or_else(|| Header::encode(options.array_order, options.flatten_steps)),
+            is_map_written: last_map.as_ref() == Some(&map),
+            map,
+            known_layouts: layouts,
+            durable: options.durable,
+            failure: None,
+            _lock: lock,
+        };
+        Ok((committer, definitions))
+    }
+
+    pub fn has_steps(&self) -> bool {
+        self.index.length() > HEADER_LENGTH
+    }
+
+    /// Runs `work`, unless earlier work failed. A step may then be half written, so all stops.
+    pub fn guarded(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone().within("this writer has stopped"));
+        }
+        work(self).inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    /// `parts` has one part per rank, in order, and their data is in the data files.
+    pub fn commit(&mut self, parts: &[Part]) -> Result<()> {
+        let layouts = self.new_layouts(parts);
+        let step = encode_step(parts);
+        let records = self.index_records(parts, step.len() as u64);
+
+        self.require_unchanged()?;
+        self.layouts.append(&layouts)?;
+        self.metadata.append(&step)?;
+        if self.durable {
+            self.layouts.sync()?;
+            self.metadata.sync()?;
+        }
+        self.index.append(&records)?;
+        if self.durable { self.index.sync() } else { Ok(()) }
+    }
+
+    pub fn close(&mut self) -> Result<()> {
+        self.require_unchanged()?;
+        self.files.write_at(FileName::Index, ACTIVE_FLAG_OFFSET, &[0])?;
+        if self.durable { self.files.sync(FileName::Index) } else { Ok(()) }
+    }
+
+    /// A program that takes no lock, such as ADIOS2, may have opened the same path.
+    pub fn require_unchanged(&self) -> Result<()> {
+        for file in [&self.index, &self.layouts, &self.metadata] {
+            file.require_unchanged()?;
+        }
+        let mut header = self.header;
+        if self.index.length() > 0 {
+            self.files.read_into(FileName::Index, 0, &mut header)?;
+        }
+        if header == self.header {
+            Ok(())
+        } else {
+            Err(self.index.changed("its header is another"))
+        }
+    }
+
+    fn new_layouts(&mut self, parts: &[Part]) -> Vec<u8> {
+        let mut entries = Vec::new();
+        for part in parts {
+            let of_attributes =
+                (!part.attributes.is_empty()).then(|| (GENERIC_LAYOUT.0, &GENERIC_LAYOUT.1[..]));
+            for (id, description) in
+                [(part.layout_id, &part.layout[..])].into_iter().chain(of_attributes)
+            {
+                if self.known_layouts.insert(id) {
+                    Entry::encode(id, description, &mut entries);
+                }
+            }
+        }
+        entries
+    }
+
+    /// Everything that `md.idx` gains with a step, to be added in one write.
+    fn index_records(&mut self, parts: &[Part], step_length: u64) -> Vec<u8> {
+        let mut records = Vec::new();
+        if self.index.length() == 0 {
+            records.extend_from_slice(&self.header);
+        }
+        if !std::mem::replace(&mut self.is_map_written, true) {
+            self.map.encode(&mut records);
+        }
+        // The flush count is one for all ranks. Those that flushed less get empty segments.
+        let flushes = parts.iter().map(|part| part.segments.len() / 2).max().unwrap_or(0);
+        let mut segments = Vec::with_capacity(parts.len() * (2 * flushes + 1));
+        for part in parts {
+            let (flushed, last) = part.segments.split_at(part.segments.len() - 1);
+            segments.extend_from_slice(flushed);
+            (flushed.len() / 2..flushes).for_each(|_| segments.extend([last[0], 0]));
+            segments.push(last[0]);
+        }
+        let position = self.metadata.length();
+        StepRecord {
+            metadata: position..position + step_length,
+            flushes: flushes as u64,
+            segments,
+        }
+        .encode(&mut records);
+        records
+    }
+}
+
+fn encode_step(parts: &[Part]) -> Vec<u8> {
+    let variables = parts.iter().map(|part| &part.variables[..]);
+    // Ranks often all set the same attributes, and one copy is enough.
+    let attributes = parts.iter().enumerate().map(|(rank, part)| match rank {
+        1.. if parts[rank - 1].attributes == part.attributes => &[],
+        _ => &part.attributes[..],
+    });
+    let mut step = Vec::new();
+    StepTable::encode(variables.chain(attributes), &mut step);
+    step
+}

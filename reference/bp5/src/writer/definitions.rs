@@ -1,0 +1,67 @@
+//! What each variable is, which no later block, rank, step or append may contradict (`VAR-15`).
+
+use std::collections::HashMap;
+
+use crate::buffer::Extents;
+use crate::format::array_entry::JOINED;
+use crate::format::field_name::Signature;
+use crate::{Error, ErrorKind, Result, Rule};
+
+struct Definition {
+    signature: Signature,
+    /// The last step in which the variable was written, and its shape there.
+    step: u64,
+    shape: Extents,
+}
+
+#[derive(Default)]
+pub(super) struct Definitions {
+    step: u64,
+    variables: HashMap<String, Definition>,
+}
+
+impl Definitions {
+    pub fn next_step(&mut self) {
+        self.step += 1;
+    }
+
+    /// Fails unless a variable may be written like this in the current step.
+    pub fn check(&self, name: &str, signature: Signature, shape: &[u64]) -> Result<()> {
+        let Some(known) = self.variables.get(name) else { return require_storable(name, "a name") };
+        if !known.signature.reads_like(signature) {
+            let is_type = known.signature.element_type != signature.element_type;
+            let kind = if is_type { ErrorKind::WrongType } else { ErrorKind::InvalidInput };
+            let message = format!("it is {}, and cannot become {signature}", known.signature);
+            return Err(Error::new(kind, message).citing(Rule::TypeChange));
+        }
+        if known.step == self.step && known.shape[..] != *shape {
+            let (before, now) = (describe(&known.shape), describe(shape));
+            let message = format!("its shape in this step is {before}, and cannot also be {now}");
+            return Err(Error::invalid(Rule::GlobalArray, message));
+        }
+        Ok(())
+    }
+
+    pub fn record(&mut self, name: &str, signature: Signature, shape: &[u64]) {
+        let definition = Definition { signature, step: self.step, shape: shape.into() };
+        match self.variables.get_mut(name) {
+            Some(known) => *known = definition,
+            None => drop(self.variables.insert(name.to_owned(), definition)),
+        }
+    }
+}
+
+fn describe(shape: &[u64]) -> String {
+    format!("{shape:?}").replace(&JOINED.to_string(), "joined")
+}
+
+/// Texts are stored zero-terminated.
+pub(super) fn require_storable(text: impl AsRef<[u8]>, what: &str) -> Result<()> {
+    match text.as_ref().iter().position(|&byte| byte == 0) {
+        Some(at) => Err(Error::invalid(
+            Rule::Strings,
+            format!("{what} has a zero byte at {at}, which cannot be stored"),
+        )),
+        None => Ok(()),
+    }
+}
