@@ -20,9 +20,9 @@ pub const UNCOVERED_BYTES: u64 = 64 << 20;
 /// See [`UNCOVERED_BYTES`].
 pub const SPARSENESS: u64 = 1024;
 
-/// The most bytes that one byte of an operator's payload may stand for. bzip2 reaches about two
-/// thirds of this on an array of zeros.
-pub const INFLATION: u64 = 1 << 21;
+/// The most bytes that one byte of an operator's payload may stand for. Blosc 2 reaches this on an
+/// array of zeros, with 32 bytes for each 2 GiB.
+pub const INFLATION: u64 = 1 << 26;
 
 /// A vector of zeros, or an error where the allocator would abort.
 pub(crate) fn zeros<T: Zeroable>(length: u64, what: &str) -> Result<Vec<T>> {
