@@ -1,3 +1,40 @@
 //! The project's tasks. Each one provisions what it needs, then calls the crate that does the work.
 
-fn main() {}
+mod cross;
+mod provision;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use xshell::Shell;
+
+/// The project's tasks.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    Cross(cross::Cross),
+}
+
+fn main() -> ExitCode {
+    match Task::parse() {
+        Task::Cross(task) => in_workspace(|sh| task.run(sh)),
+    }
+}
+
+/// Runs a task from the workspace's root. It exits with 0 or 1.
+fn in_workspace(task: impl FnOnce(&Shell) -> Result<()>) -> ExitCode {
+    let run = || {
+        let sh = Shell::new()?;
+        sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("no workspace")?);
+        task(&sh)
+    };
+    run().map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

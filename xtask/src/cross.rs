@@ -1,0 +1,47 @@
+//! Runs the tests on other platforms, under Wine and qemu.
+
+mod standard_library;
+mod target;
+mod wine;
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use xshell::{Shell, cmd};
+
+use target::Target;
+
+/// Runs the tests on Windows, big-endian, 32-bit and ARM targets, from x86-64 Linux.
+#[derive(clap::Args)]
+pub struct Cross {
+    /// A name from the list, or its Rust triple; all of them by default.
+    #[arg(value_name = "TARGET")]
+    targets: Vec<Target>,
+    /// Only install what the targets need.
+    #[arg(long)]
+    prepare: bool,
+}
+
+impl Cross {
+    pub fn run(&self, sh: &Shell) -> Result<()> {
+        let targets =
+            if self.targets.is_empty() { Target::value_variants() } else { &self.targets };
+        for &target in targets {
+            let run = || {
+                let sh = sh.clone();
+                target.prepare(&sh)?;
+                if self.prepare { Ok(()) } else { test(&sh, target) }
+            };
+            run().with_context(|| format!("on {}", target.triple()))?;
+        }
+        Ok(())
+    }
+}
+
+fn test(sh: &Shell, target: Target) -> Result<()> {
+    let triple = target.triple();
+    let packages = ["--package=bp5", "--package=bp5-golden"];
+    // insta would ask cargo for this, which an emulated test cannot start.
+    sh.set_var("INSTA_WORKSPACE_ROOT", sh.current_dir());
+    cmd!(sh, "cargo test --quiet --no-fail-fast --tests --target {triple} {packages...}").run()?;
+    Ok(())
+}
