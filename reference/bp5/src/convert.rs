@@ -38,7 +38,7 @@ impl Value {
     ///
     /// assert_eq!(Value::F64(3.0).convert(ElementType::U8)?, Value::U8(3));
     /// assert!(Value::F64(3.5).convert(ElementType::U8).is_err());
-    /// # bp5::Result::Ok(())
+    /// # Ok::<(), bp5::Error>(())
     /// ```
     pub fn convert(&self, to: ElementType) -> Result<Self> {
         let converted = match *self {

@@ -15,7 +15,7 @@
 //! let heat = Reader::open(&path)?.step(0)?.variable("heat")?;
 //! let column = heat.read::<f64>(&Selection::all().region(&[0, 1], &[2, 1]))?;
 //! assert_eq!(column, array![[2.0], [4.0]].into_dyn());
-//! # bp5::Result::Ok(())
+//! # Ok::<(), bp5::Error>(())
 //! ```
 //!
 //! No dataset, however damaged, causes a panic or an allocation that its bytes cannot justify. An

@@ -82,7 +82,7 @@ pub struct Progress {
 /// ```no_run
 /// let report = bp5::check::Check::new().data(true).run("run.bp")?;
 /// println!("{} of {} steps are intact", report.intact_steps(), report.steps);
-/// # bp5::Result::Ok(())
+/// # Ok::<(), bp5::Error>(())
 /// ```
 #[derive(Default)]
 pub struct Check<'a> {

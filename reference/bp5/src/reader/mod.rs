@@ -71,7 +71,7 @@ impl Dataset {
 ///     let corner = temperature.read::<f64>(&Selection::all().region(&[0, 0], &[4, 4]))?;
 ///     println!("{corner}");
 /// }
-/// # bp5::Result::Ok(())
+/// # Ok::<(), bp5::Error>(())
 /// ```
 pub struct Reader {
     pub(crate) dataset: Arc<Dataset>,

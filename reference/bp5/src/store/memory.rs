@@ -18,7 +18,7 @@ use crate::{FileName, locked};
 /// writer.put_value("n", 42)?;
 /// writer.close()?;
 /// assert_eq!(Reader::from_store(memory)?.step_count(), 1);
-/// # bp5::Result::Ok(())
+/// # Ok::<(), bp5::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Memory {

@@ -20,7 +20,7 @@
 //! }
 //! coordinator.commit(&parts)?;
 //! coordinator.close()?;
-//! # bp5::Result::Ok(())
+//! # Ok::<(), bp5::Error>(())
 //! ```
 
 use std::path::Path;

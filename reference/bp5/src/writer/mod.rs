@@ -48,7 +48,7 @@ use crate::{Attribute, Error, Result, Rule, Source, Value};
 ///     writer.end_step()?;
 /// }
 /// writer.close()?;
-/// # bp5::Result::Ok(())
+/// # Ok::<(), bp5::Error>(())
 /// ```
 pub struct Writer {
     options: WriterOptions,

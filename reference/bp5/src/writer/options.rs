@@ -25,7 +25,7 @@ pub enum Mode {
 /// use bp5::{Mode, WriterOptions};
 ///
 /// let writer = WriterOptions::new().mode(Mode::Append).ranks(8).data_files(2).open("run.bp")?;
-/// # bp5::Result::Ok(())
+/// # Ok::<(), bp5::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
 pub struct WriterOptions {

@@ -1,0 +1,62 @@
+use bp5::{Attribute, Complex, ElementType, ErrorKind, WriterOptions};
+use insta::assert_snapshot;
+
+use crate::*;
+
+#[test]
+fn an_attribute_keeps_its_type_and_whether_it_is_an_array() {
+    let attributes: [(_, Attribute); 8] = [
+        ("single", 1u16.into()),
+        ("array of one", [1u16][..].into()),
+        ("empty", Attribute::array(ElementType::F32, vec![])),
+        ("complex", [Complex::new(1.0, 2.0); 2][..].into()),
+        ("char", Attribute::array(ElementType::Char, vec![97i8.into()])),
+        ("text", "".into()),
+        ("texts", ["a", "", "ccc"][..].into()),
+        ("no texts", Attribute::array(ElementType::String, vec![])),
+    ];
+    let reader = round_trip(|writer| {
+        attributes.iter().try_for_each(|(name, value)| writer.put_attribute(name, value.clone()))
+    });
+    assert_eq!(
+        reader.attributes().unwrap(),
+        attributes.map(|(name, value)| (name.to_owned(), value)).into()
+    );
+}
+
+#[test]
+fn each_step_sees_the_value_so_far() {
+    let reader = round_trip(|writer| {
+        writer.put_attribute("phase", "ramp")?;
+        writer.end_step()?;
+        writer.end_step()?;
+        writer.put_attribute("phase", "hold")?;
+        writer.put_attribute("late", 1)?;
+        writer.end_step()
+    });
+    assert_eq!(listed(reader.attributes()), ["late = 1", "phase = \"hold\""]);
+    assert_eq!(listed(reader.attributes_at(1)), ["phase = \"ramp\""]);
+}
+
+#[test]
+fn an_attribute_after_the_last_step_is_an_error_at_close() {
+    let memory = Memory::default();
+    let closing = write_to(&memory, WriterOptions::new(), |writer| {
+        writer.end_step()?;
+        writer.put_attribute("status", "done")
+    });
+    assert_snapshot!(
+        closing.unwrap_err(),
+        @r#"the attributes ["status"] were set after the last step and are not stored; set them before a step ends [ATT-4]"#
+    );
+    assert!(open(&memory).is_closed());
+}
+
+#[test]
+fn an_array_of_mixed_types_is_refused() {
+    let mixed = Attribute::array(ElementType::I32, vec![1.into(), 0.5.into()]);
+    assert_eq!(
+        scratch_writer().put_attribute("a", mixed).unwrap_err().kind(),
+        ErrorKind::WrongType
+    );
+}
