@@ -116,9 +116,12 @@ pub(super) fn find(
             }
             _ => offset != stop.offset && stop.error.file() == Some(FileName::Index),
         };
-        let lacks_only_its_map =
-            stop.is_some_and(|stop| stop.ranks.is_none() && stop.offset == offset);
-        !lacks_only_its_map && (fits(record.ranks()) || stop.is_some_and(explains))
+        // A record that lacks only its map, or the end of md.0, is the dataset's own.
+        let is_own = stop.is_some_and(|stop| {
+            stop.offset == offset
+                && (stop.ranks.is_none() || stop.error.file() == Some(FileName::Metadata))
+        });
+        !is_own && (fits(record.ranks()) || stop.is_some_and(explains))
     };
     let Some((offset, first, mut rest)) =
         candidates.find(|(offset, record, _)| is_stray(*offset, record))
