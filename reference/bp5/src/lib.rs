@@ -35,6 +35,7 @@ mod long_double;
 pub mod operators;
 mod reader;
 mod rule;
+pub mod salvage;
 mod selection;
 mod statistics;
 pub mod store;

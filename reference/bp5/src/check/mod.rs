@@ -113,7 +113,7 @@ impl<'a> Check<'a> {
     }
 
     /// Checks the dataset in any [`Store`].
-    pub fn run_store(mut self, store: impl Store + 'static) -> Result<Report> {
+    pub fn run_store(self, store: impl Store + 'static) -> Result<Report> {
         let files = Files(Arc::new(store));
         let reader = match Reader::from_files(files.clone()) {
             Ok(reader) => reader,
@@ -127,25 +127,33 @@ impl<'a> Check<'a> {
             }
             Err(error) => return Err(error),
         };
+        self.inspect(&reader, &mut |_, _, _| Ok(()))
+    }
 
+    pub(crate) fn inspect(mut self, reader: &Reader, after_step: &mut AfterStep) -> Result<Report> {
         let steps = reader.index.steps.len();
         let mut progress = Progress { steps, ..Progress::default() };
         let mut report = Report { steps, closed: reader.is_closed(), ..Report::default() };
-        let mut inspection = Inspection::new(&reader);
+        let mut inspection = Inspection::new(reader);
         inspection.dataset()?;
         for number in 0..steps {
-            let is_whole = inspection.step(number, &mut |variable| match self.data {
-                true => data::verify(variable, &mut |bytes| self.advance(&mut progress, 0, bytes)),
+            let verify_data = self.data;
+            let mut count_bytes = |bytes| self.advance(&mut progress, 0, bytes);
+            let is_whole = inspection.step(number, &mut |variable| match verify_data {
+                true => data::verify(variable, &mut count_bytes),
                 false => Ok(()),
             });
-            match report.whole_steps.last_mut() {
-                _ if !is_whole => {}
-                Some(run) if run.end == number => run.end += 1,
-                _ => report.whole_steps.push(number..number + 1),
+            if is_whole {
+                add_to_runs(&mut report.whole_steps, number);
             }
+            after_step(number, is_whole, &mut count_bytes)?;
             self.advance(&mut progress, 1, 0);
         }
         report.findings = inspection.findings;
+        if reader.is_flattened() && report.is_sound() {
+            let error = |problem| Finding { severity: Severity::Error, problem, step: None };
+            report.findings.extend(flattening(reader).into_iter().map(error));
+        }
         report.safe_to_append = report.is_sound();
         Ok(report)
     }
@@ -154,6 +162,24 @@ impl<'a> Check<'a> {
         progress.steps_done += steps;
         progress.bytes = progress.bytes.saturating_add(bytes);
         self.progress.iter_mut().for_each(|report| report(*progress));
+    }
+}
+
+/// Is told a step's number and whether it is whole, and can add bytes to the progress.
+type AfterStep<'a> = dyn FnMut(usize, bool, &mut dyn FnMut(u64)) -> Result<()> + 'a;
+
+pub(crate) fn add_to_runs(runs: &mut Vec<Range<usize>>, step: usize) {
+    match runs.last_mut() {
+        Some(run) if run.end == step => run.end += 1,
+        _ => runs.push(step..step + 1),
+    }
+}
+
+/// What keeps steps that are each whole from being shown as one.
+pub(crate) fn flattening(reader: &Reader) -> Vec<Error> {
+    match reader.step_from(0, 0..reader.index.steps.len()).and_then(|step| step.variables()) {
+        Ok(variables) => variables.into_values().filter_map(Result::err).collect(),
+        Err(problem) => vec![problem],
     }
 }
 

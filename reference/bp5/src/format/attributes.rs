@@ -7,7 +7,7 @@ use super::field_name::{Declaration, code_of_type, decode_name, type_of_code};
 use super::layout::{Field, Layout, Struct};
 use super::layout_id::LayoutId;
 use super::record::{Framing, Record, RecordEncoder};
-use crate::{Attribute, ElementType, Result, Rule};
+use crate::{Attribute, ByteOrder, ElementType, Result, Rule};
 
 pub const GENERIC_STRUCT_NAME: &str = "GenericAttributes";
 pub const NAMED_STRUCT_NAME: &str = "Attributes";
@@ -234,11 +234,20 @@ pub static GENERIC_LAYOUT: LazyLock<(LayoutId, Vec<u8>)> = LazyLock::new(|| {
 
 /// A record of [`GENERIC_LAYOUT`] that sets these attributes.
 pub fn encode<'a>(attributes: impl IntoIterator<Item = (&'a String, &'a Attribute)>) -> Vec<u8> {
+    encode_as(GENERIC_LAYOUT.0, ByteOrder::Little, attributes)
+}
+
+/// As [`encode`], for the same layout as a 64-bit host of either byte order describes it.
+pub fn encode_as<'a>(
+    id: LayoutId,
+    order: ByteOrder,
+    attributes: impl IntoIterator<Item = (&'a String, &'a Attribute)>,
+) -> Vec<u8> {
     let is_number =
         |(_, attribute): &(_, &Attribute)| attribute.element_type != ElementType::String;
     let (numbers, strings): (Vec<_>, Vec<_>) = attributes.into_iter().partition(is_number);
 
-    let mut record = RecordEncoder::new(GENERIC_LAYOUT.0, 32);
+    let mut record = RecordEncoder::new(id, 32).in_order(order);
     for (list_at, list) in [(0, numbers), (16, strings)] {
         record.word(list_at, list.len() as u64);
         let first = record.array(list_at + 8, list.len() * ITEM_SIZE as usize);

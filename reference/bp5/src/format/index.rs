@@ -9,6 +9,7 @@ use crate::{Error, ErrorKind, FileName, Result, Rule};
 
 pub const HEADER_LENGTH: u64 = 64;
 pub const ACTIVE_FLAG_OFFSET: u64 = 39;
+pub const FLATTEN_FLAG_OFFSET: u64 = 41;
 pub const WRITER_MAP_KIND: u8 = b'w';
 pub const STEP_KIND: u8 = b's';
 /// A step record's kind, length, position and length in `md.0`, and flush count.
@@ -85,7 +86,7 @@ impl Header {
             byte_order,
             active: header[ACTIVE_FLAG_OFFSET as usize] != 0,
             array_order,
-            flatten_steps: header[41] != 0,
+            flatten_steps: header[FLATTEN_FLAG_OFFSET as usize] != 0,
         })
     }
 
@@ -96,7 +97,7 @@ impl Header {
         header[37..39].copy_from_slice(&FORMAT_VERSION);
         header[ACTIVE_FLAG_OFFSET as usize] = 1;
         header[40] = if array_order == ArrayOrder::RowMajor { b'n' } else { b'y' };
-        header[41] = flatten_steps.into();
+        header[FLATTEN_FLAG_OFFSET as usize] = flatten_steps.into();
         header
     }
 }

@@ -172,6 +172,7 @@ impl<'a> Record<'a> {
 /// Builds a record. Targets follow one another in the order they are added.
 pub struct RecordEncoder {
     bytes: Vec<u8>,
+    order: ByteOrder,
 }
 
 impl RecordEncoder {
@@ -180,11 +181,16 @@ impl RecordEncoder {
         let mut bytes = Vec::with_capacity(2 * length);
         bytes.extend_from_slice(&id.0);
         bytes.resize(length, 0);
-        Self { bytes }
+        Self { bytes, order: ByteOrder::Little }
+    }
+
+    /// For a layout taken from a dataset, which may be big-endian.
+    pub fn in_order(self, order: ByteOrder) -> Self {
+        Self { order, ..self }
     }
 
     pub fn word(&mut self, at: u64, word: u64) {
-        self.bytes.set_u64(HEADER_LENGTH + at as usize, word);
+        self.set_word(HEADER_LENGTH + at as usize, word);
     }
 
     /// Stores a number at `at`, or a pointer to a string.
@@ -194,7 +200,7 @@ impl RecordEncoder {
         }
         let field = &mut self.bytes[HEADER_LENGTH + at as usize..][..value.as_bytes().len()];
         field.copy_from_slice(value.as_bytes());
-        ByteOrder::Little.swap_with_native(field, value.element_type().scalar_size());
+        self.order.swap_with_native(field, value.element_type().scalar_size());
     }
 
     pub fn text(&mut self, at: u64, text: &[u8]) {
@@ -228,9 +234,13 @@ impl RecordEncoder {
 
     pub fn finish(mut self) -> Vec<u8> {
         let body_length = self.body_length();
-        self.bytes.set_u64(LayoutId::LENGTH as usize, body_length);
+        self.set_word(LayoutId::LENGTH as usize, body_length);
         self.bytes.pad_to(8);
         self.bytes
+    }
+
+    fn set_word(&mut self, at: usize, word: u64) {
+        self.bytes.set_u64(at, if self.order == ByteOrder::Big { word.swap_bytes() } else { word });
     }
 
     fn body_length(&self) -> u64 {

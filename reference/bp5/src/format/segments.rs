@@ -15,18 +15,28 @@ impl<'a> Segments<'a> {
         self.0.iter().copied().step_by(2)
     }
 
-    /// The bytes of the data file that hold a block, unless it would overrun its segment.
+    /// The number of the segment that holds a location, and how far into it that is.
     ///
     /// `location` counts through the segments as if they were joined end to end.
-    pub fn locate(self, mut location: u64, length: u64) -> Option<Range<u64>> {
-        for segment in self.0.chunks(2) {
-            let room = segment.get(1).copied().unwrap_or(u64::MAX);
-            if location < room {
-                let start = segment[0].checked_add(location)?;
-                return (length <= room - location).then_some(start..start.checked_add(length)?);
+    pub fn find(self, mut location: u64) -> Option<(usize, u64)> {
+        for number in 0..self.0.len().div_ceil(2) {
+            match location.checked_sub(self.length(number)) {
+                Some(further) => location = further,
+                None => return Some((number, location)),
             }
-            location -= room;
         }
         None
+    }
+
+    /// The bytes of the data file that hold a block, unless it would overrun its segment.
+    pub fn locate(self, location: u64, length: u64) -> Option<Range<u64>> {
+        let (number, offset) = self.find(location)?;
+        let start = self.0[2 * number].checked_add(offset)?;
+        (length <= self.length(number) - offset).then_some(start..start.checked_add(length)?)
+    }
+
+    /// The last segment is as long as it needs to be.
+    fn length(self, number: usize) -> u64 {
+        self.0.get(2 * number + 1).copied().unwrap_or(u64::MAX)
     }
 }

@@ -62,6 +62,17 @@ impl Index {
             .map(|&(_, position)| position)
     }
 
+    pub fn push(&mut self, step: IndexedStep) {
+        self.steps.push(Arc::new(step));
+        self.note_data_starts(self.steps.len() - 1);
+    }
+
+    pub fn truncate(&mut self, steps: usize) {
+        self.steps.truncate(steps);
+        self.data_starts.clear();
+        (0..self.steps.len()).for_each(|step| self.note_data_starts(step));
+    }
+
     /// Reads the records added since the last call.
     pub fn refresh(&mut self, files: &Files) -> Result<()> {
         // A writer extends md.0, then md.idx, and clears the flag last. Looking in the opposite

@@ -101,6 +101,12 @@ impl Layouts {
         id: LayoutId,
         understand: impl FnOnce(&Layout<'_>) -> Result<T>,
     ) -> Result<T> {
+        let (offset, bytes) = self.description(id)?;
+        understand(&Layout::decode(self.cursor(&bytes, offset))?)
+    }
+
+    /// Where a layout's description lies, and its bytes.
+    pub fn description(&self, id: LayoutId) -> Result<(u64, Vec<u8>)> {
         let range = {
             let state = locked(&self.state);
             state.descriptions.get(&id).cloned().ok_or_else(|| match &state.tail {
@@ -110,8 +116,7 @@ impl Layouts {
                 }
             })?
         };
-        let bytes = self.files.read(FileName::Layouts, range.clone())?;
-        understand(&Layout::decode(self.cursor(&bytes, range.start))?)
+        Ok((range.start, self.files.read(FileName::Layouts, range)?))
     }
 
     fn cursor<'a>(&self, bytes: &'a [u8], offset: u64) -> Cursor<'a> {

@@ -9,7 +9,7 @@ pub(crate) mod layouts;
 mod plan;
 mod projection;
 mod runs;
-mod second_writer;
+pub(crate) mod second_writer;
 pub(crate) mod shape;
 mod step;
 pub(crate) mod stored_step;
@@ -53,7 +53,7 @@ pub(crate) struct Dataset {
 }
 
 impl Dataset {
-    fn metadata_cursor<'a>(&self, bytes: &'a [u8], offset: u64) -> Cursor<'a> {
+    pub fn metadata_cursor<'a>(&self, bytes: &'a [u8], offset: u64) -> Cursor<'a> {
         Cursor::new(bytes, FileName::Metadata, offset, self.header.byte_order, Rule::StepTable)
     }
 }
