@@ -1,0 +1,6 @@
+//! Rebuilds the suite when a file that it embeds is added or changed.
+
+fn main() {
+    println!("cargo::rerun-if-changed=scenarios");
+    println!("cargo::rerun-if-changed=known-failures");
+}

@@ -1,0 +1,83 @@
+//! A scenario's reads, as lists of questions.
+
+use std::collections::BTreeMap;
+
+use super::Damage;
+use super::questions::{Exchange, Vantage};
+use crate::model::Dataset;
+use crate::protocol::{Feature, Features, Order};
+use crate::scenario::{Approach, Ask, Read, Refusal, Topic};
+use crate::toml_file::Mistake;
+
+/// The questions for one reader.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub approach: Approach,
+    pub order: Order,
+    /// In random access, one list of questions; otherwise one for each step.
+    pub rounds: Vec<Vec<Exchange>>,
+    /// In random access to a damaged dataset: what to ask a reader that shows this many steps.
+    pub by_step_count: BTreeMap<u64, Vec<Exchange>>,
+    pub needs: Features,
+}
+
+impl Reading {
+    pub(super) fn of(
+        read: &Read,
+        dataset: &Dataset,
+        damage: Option<Damage>,
+    ) -> Result<Self, Mistake> {
+        let everything = [Ask { topic: Topic::Everything, ..Ask::default() }];
+        let asks = if read.asks.is_empty() { &everything } else { &read.asks[..] };
+        let refusal = damage.map_or(Refusal::Forbidden, |damage| damage.refusal);
+        let whole = Vantage { dataset, step: None, order: read.order, refusal };
+        let random = read.access == Approach::Random;
+        let steps = dataset.steps.len();
+        let vantages: Vec<_> = if random {
+            vec![whole]
+        } else {
+            (0..steps).map(|step| Vantage { step: Some(step), ..whole }).collect()
+        };
+
+        let mut rounds = vec![Vec::new(); vantages.len()];
+        for (position, ask) in asks.iter().enumerate() {
+            put_everywhere(ask, &vantages, &mut rounds)
+                .map_err(Mistake::within("ask", position))?;
+        }
+        let mut by_step_count = BTreeMap::new();
+        if let Some(damage) = damage.filter(|_| random) {
+            for shown in damage.intact_steps..steps {
+                let dataset = &Dataset { steps: dataset.steps[..shown].to_vec() };
+                let questions = Vantage { dataset, ..whole }.questions(&everything[0])?;
+                by_step_count.insert(shown as u64, questions);
+            }
+            by_step_count.insert(steps as u64, rounds[0].clone());
+        }
+
+        let essential = rounds.iter().flatten().filter(|exchange| !exchange.optional);
+        let mut needs: Features = essential.flat_map(|exchange| &exchange.needs).copied().collect();
+        needs.insert(if random { Feature::RandomAccess } else { Feature::StepAccess });
+        needs.extend((read.access == Approach::Live).then_some(Feature::Live));
+        needs.extend((read.order == Order::ColumnMajor).then_some(Feature::ColumnMajor));
+        Ok(Self { approach: read.access, order: read.order, rounds, by_step_count, needs })
+    }
+
+    /// Whether the dataset has to open, because some question has to be answered.
+    pub(crate) fn must_open(&self) -> bool {
+        self.rounds.iter().flatten().any(|exchange| exchange.refusal == Refusal::Forbidden)
+    }
+}
+
+fn put_everywhere(
+    ask: &Ask,
+    vantages: &[Vantage],
+    rounds: &mut [Vec<Exchange>],
+) -> Result<(), String> {
+    let mut asked = ask.topic == Topic::Everything;
+    for (vantage, round) in vantages.iter().zip(rounds) {
+        let questions = vantage.questions(ask)?;
+        asked |= !questions.is_empty();
+        round.extend(questions);
+    }
+    asked.then_some(()).ok_or_else(|| "there is no step in which to ask this".into())
+}

@@ -1,0 +1,82 @@
+//! Scenario files: those built into the suite, and the user's own.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
+
+use super::Scenario;
+use crate::plan::Plan;
+use crate::toml_file::TomlFile;
+
+static WRITTEN: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
+
+/// A scenario with one value chosen on each of its axes.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// The scenario's name, followed by the values of its axes.
+    pub name: String,
+    /// The scenario's name: the path of its file, without the extension.
+    pub scenario_name: String,
+    /// The scenario's file.
+    pub text: Arc<str>,
+    /// The scenario, with its axes filled in.
+    pub scenario: Scenario,
+}
+
+impl Case {
+    /// Works out the requests and the expected answers. A mistake is reported with its line.
+    pub fn plan(&self) -> Result<Plan> {
+        Plan::of(&self.scenario).or_else(|mistake| {
+            let label = format!("{}.toml", self.scenario_name);
+            Err(TomlFile::new(&label, self.text.as_bytes())?.locate(&mistake))
+        })
+    }
+}
+
+/// Every case that is built into the suite, by name.
+pub fn written() -> Result<Vec<Case>> {
+    let mut files: Vec<_> = WRITTEN.dirs().flat_map(Dir::files).collect();
+    files.sort_by_key(|file| name_of(file.path()));
+    let mut cases = Vec::new();
+    for file in files {
+        cases.extend(cases_of(&name_of(file.path()), file.contents())?);
+    }
+    Ok(cases)
+}
+
+/// The cases of one scenario file, or of every `.toml` file below a folder, checked in full.
+pub fn load(path: &Path) -> Result<Vec<Case>> {
+    let unreadable = || format!("cannot read {}", path.display());
+    if !path.is_dir() {
+        let cases = cases_of(&name_of(path), &fs::read(path).with_context(unreadable)?)?;
+        cases.iter().try_for_each(|case| case.plan().map(drop))?;
+        return Ok(cases);
+    }
+    let entries = fs::read_dir(path).with_context(unreadable)?;
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.retain(|path| path.is_dir() || path.extension().is_some_and(|end| end == "toml"));
+    paths.sort();
+    Ok(paths.iter().map(|path| load(path)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// The cases of the scenario file with this name and content.
+pub fn cases_of(name: &str, bytes: &[u8]) -> Result<Vec<Case>> {
+    let label = format!("{name}.toml");
+    let file = TomlFile::new(&label, bytes)?;
+    let text = Arc::<str>::from(file.text.as_str());
+    let case = |(suffix, scenario)| Case {
+        name: format!("{name}{suffix}"),
+        scenario_name: name.to_owned(),
+        text: Arc::clone(&text),
+        scenario,
+    };
+    Ok(file.parse::<Scenario>()?.variants().into_iter().map(case).collect())
+}
+
+fn name_of(path: &Path) -> String {
+    let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    path.strip_suffix(".toml").unwrap_or(&path).to_owned()
+}

@@ -1,0 +1,246 @@
+//! A scenario is data: what to write, what befalls the files, and what to ask afterwards.
+//!
+//! These types are the scenario file's tables, key for key.
+
+mod expand;
+mod file;
+mod literal;
+
+use std::collections::BTreeMap;
+
+use bp5::{Level, Rule};
+use serde::{Deserialize, Serialize};
+
+pub use expand::Axes;
+pub use file::{Case, cases_of, load, written};
+pub use literal::Literal;
+
+use crate::accident::Accident;
+use crate::protocol::{Memory, OperatorName, Order, Strides, Type};
+use crate::toml_file::{Version, is_default};
+
+/// One scenario file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Scenario {
+    pub version: Version,
+    /// The behaviour under test, in a sentence.
+    pub about: String,
+    /// The rules it tests. The first sets its level.
+    #[serde(with = "rule_ids")]
+    pub rules: Vec<Rule>,
+    /// Whether the run prints the words in which readers refuse the dataset.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub quote_refusals: bool,
+    /// A cap on each reader's memory, in MiB.
+    pub memory_limit: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expand: Axes,
+    #[serde(rename = "run")]
+    pub runs: Vec<Run>,
+    /// With none, everything is read both step by step and by random access.
+    #[serde(default, rename = "read", skip_serializing_if = "is_default")]
+    pub reads: Vec<Read>,
+}
+
+impl Scenario {
+    /// How firmly the scenario binds.
+    pub fn level(&self) -> Level {
+        self.rules.first().map_or(Level::Required, |rule| rule.level())
+    }
+}
+
+/// One writer's life, from opening to closing. Every run after the first appends.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Run {
+    #[serde(skip_serializing_if = "is_default")]
+    pub by: Author,
+    pub ranks: Option<usize>,
+    pub data_files: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub order: Order,
+    pub statistics: Option<bool>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub flatten: bool,
+    /// Overrides whether the run appends or replaces.
+    pub append: Option<bool>,
+    pub keep_steps: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub parameters: BTreeMap<String, String>,
+    pub refusal: Option<Refusal>,
+    /// What befalls the files once the run has closed them.
+    pub accident: Option<Accident>,
+    /// Attributes set after the last step.
+    #[serde(skip_serializing_if = "is_default")]
+    pub late_attributes: Vec<Attribute>,
+    #[serde(rename = "step")]
+    pub steps: Vec<Step>,
+}
+
+/// Who carries out a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Author {
+    /// The writer under test.
+    #[default]
+    Writer,
+    /// The implementation that will read, so that each appends to every other's files.
+    Reader,
+    /// The reference, whoever is under test.
+    Reference,
+    /// No adapter can write it: only stored datasets supply the case.
+    Stored,
+}
+
+/// Whether an error is an acceptable outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Refusal {
+    Forbidden,
+    Allowed,
+    Required,
+}
+
+/// One step, or several alike.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Step {
+    pub repeat: Option<usize>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub attributes: Vec<Attribute>,
+    #[serde(rename = "put", skip_serializing_if = "is_default")]
+    pub puts: Vec<Put>,
+}
+
+/// A block or a single value. `shape` makes it part of a global array, `count` alone a local
+/// array, `count` and `join` a joined array, `local` a local value, and none a global value.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Put {
+    /// `{step}` stands for the step's number and `{n}` for the repetition's.
+    pub name: String,
+    #[serde(rename = "type")]
+    pub element: Option<Type>,
+    pub rank: Option<usize>,
+    pub shape: Option<Vec<u64>>,
+    pub start: Option<Vec<u64>>,
+    pub count: Option<Vec<u64>>,
+    /// Cuts the box into blocks of these extents, dealt to the ranks in turn.
+    pub tile: Option<Vec<u64>>,
+    pub join: Option<usize>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub local: bool,
+    /// Makes the put once on each rank.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub each_rank: bool,
+    pub repeat: Option<usize>,
+    /// The elements in memory order. Left out, they follow a pattern that differs by put.
+    pub values: Option<Vec<Literal>>,
+    pub value: Option<Literal>,
+    /// The member of a struct array that the elements belong to.
+    pub field: Option<String>,
+    pub operator: Option<OperatorName>,
+    pub tolerance: Option<f64>,
+    pub memory: Option<Memory>,
+    pub strides: Option<Strides>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub flush: bool,
+}
+
+/// An attribute: a single `value`, an array of `values`, or `count` elements of a pattern.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Attribute {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub element: Option<Type>,
+    pub rank: Option<usize>,
+    pub value: Option<Literal>,
+    pub values: Option<Vec<Literal>>,
+    pub count: Option<usize>,
+}
+
+/// One reader's life, from opening to closing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Read {
+    pub access: Approach,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub order: Order,
+    /// With none, everything is asked.
+    #[serde(default, rename = "ask", skip_serializing_if = "is_default")]
+    pub asks: Vec<Ask>,
+}
+
+/// How a reader goes through the dataset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Approach {
+    /// All steps at once.
+    Random,
+    /// A plain loop over the steps.
+    Steps,
+    /// A loop over the steps that never waits for one.
+    Poll,
+    /// Like `poll`, looking after each step that the last run commits.
+    Live,
+}
+
+/// A question, put in every step that has the variable unless `step` picks one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Ask {
+    #[serde(default, rename = "for", skip_serializing_if = "is_default")]
+    pub topic: Topic,
+    pub name: Option<String>,
+    /// In random access it counts only the variable's steps; otherwise the dataset's.
+    pub step: Option<usize>,
+    pub steps: Option<usize>,
+    pub block: Option<usize>,
+    pub start: Option<Vec<u64>>,
+    pub count: Option<Vec<u64>>,
+    pub field: Option<String>,
+    /// This key and the next three each make the reader fill the caller's buffer.
+    pub memory: Option<Memory>,
+    pub strides: Option<Strides>,
+    pub buffer_type: Option<Type>,
+    pub buffer_shape: Option<Vec<u64>>,
+    pub refusal: Option<Refusal>,
+}
+
+/// What a question is about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Topic {
+    #[default]
+    Data,
+    Shape,
+    Blocks,
+    Statistics,
+    Variables,
+    Attributes,
+    /// The number of steps.
+    Steps,
+    /// All of the above but statistics, for every variable.
+    Everything,
+}
+
+mod rule_ids {
+    use bp5::Rule;
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(rules: &[Rule], out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(rules.iter().map(|rule| rule.id()))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Rule>, D::Error> {
+        let ids = Vec::<String>::deserialize(input)?;
+        if ids.is_empty() {
+            return Err(Error::custom("a scenario cites at least one rule"));
+        }
+        let unknown = |id| Error::custom(format!("the specification has no rule {id:?}"));
+        ids.iter().map(|id| Rule::from_id(id).ok_or_else(|| unknown(id))).collect()
+    }
+}
