@@ -1,6 +1,7 @@
 //! The project's tasks. Each one provisions what it needs, then calls the crate that does the work.
 
 mod cross;
+mod fuzz;
 mod provision;
 
 use std::path::Path;
@@ -15,11 +16,13 @@ use xshell::Shell;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     Cross(cross::Cross),
+    Fuzz(fuzz::Fuzz),
 }
 
 fn main() -> ExitCode {
     match Task::parse() {
         Task::Cross(task) => in_workspace(|sh| task.run(sh)),
+        Task::Fuzz(task) => task.run(),
     }
 }
 
