@@ -42,6 +42,10 @@ fn test(sh: &Shell, target: Target) -> Result<()> {
     let packages = ["--package=bp5", "--package=bp5-golden"];
     // insta would ask cargo for this, which an emulated test cannot start.
     sh.set_var("INSTA_WORKSPACE_ROOT", sh.current_dir());
-    cmd!(sh, "cargo test --quiet --no-fail-fast --tests --target {triple} {packages...}").run()?;
+    // It takes a minute under qemu, and nothing in it depends on byte order or the processor.
+    let skip =
+        matches!(target, Target::S390x | Target::Aarch64).then_some("--skip=memory_is_bounded");
+    let test = cmd!(sh, "cargo test --quiet --no-fail-fast --tests --target {triple}");
+    test.args(packages).arg("--").args(skip).run()?;
     Ok(())
 }

@@ -64,7 +64,7 @@ impl Directory {
         if fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
             return Err(io::Error::other("it is not a regular file"));
         }
-        let handle = File::options().read(true).write(self.writable).create(create).open(path)?;
+        let handle = platform::options(self.writable).read(true).create(create).open(path)?;
         if open.len() == OPEN_FILES {
             open.retain(|file, _| !matches!(file, FileName::Data(_)));
         }
@@ -81,7 +81,7 @@ impl Store for Directory {
     fn length(&self, file: FileName) -> io::Result<u64> {
         let found = self.handle(file, false)?.metadata()?;
         // Writing on through the handle would succeed, and reach nobody.
-        if self.writable && platform::is_deleted(&found, || self.path_of(file)) {
+        if self.writable && platform::is_deleted(&found) {
             return Err(io::ErrorKind::NotFound.into());
         }
         Ok(found.len())
@@ -128,7 +128,11 @@ mod platform {
 
     use super::*;
 
-    pub fn is_deleted(file: &fs::Metadata, _path: impl Fn() -> PathBuf) -> bool {
+    pub fn options(writable: bool) -> fs::OpenOptions {
+        File::options().write(writable).clone()
+    }
+
+    pub fn is_deleted(file: &fs::Metadata) -> bool {
         file.nlink() == 0
     }
 
@@ -143,12 +147,23 @@ mod platform {
 
 #[cfg(windows)]
 mod platform {
-    use std::os::windows::fs::FileExt;
+    use std::os::windows::fs::{FileExt, OpenOptionsExt};
 
     use super::*;
 
-    pub fn is_deleted(file: &fs::Metadata, path: impl Fn() -> PathBuf) -> bool {
-        !fs::metadata(path()).is_ok_and(|named| named.len() == file.len())
+    /// A deleted file may keep its name until it is closed, so a writer could not tell that its
+    /// steps are doomed. It forbids deletion instead.
+    pub fn options(writable: bool) -> fs::OpenOptions {
+        const FILE_SHARE_READ_AND_WRITE: u32 = 0b11;
+        let mut options = File::options();
+        if writable {
+            options.write(true).share_mode(FILE_SHARE_READ_AND_WRITE);
+        }
+        options
+    }
+
+    pub fn is_deleted(_file: &fs::Metadata) -> bool {
+        false
     }
 
     pub fn read_at(file: &File, offset: u64, out: &mut [u8]) -> io::Result<()> {

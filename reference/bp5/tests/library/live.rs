@@ -105,8 +105,10 @@ fn a_second_writer_is_refused_before_it_changes_anything() {
 fn a_writer_stops_when_any_of_its_files_changes() {
     let cut: fn(&std::path::Path) = |path| fs::write(path, "x").unwrap();
     let delete: fn(&std::path::Path) = |path| fs::remove_file(path).unwrap();
+    // On Windows, a writer's files cannot be deleted.
+    let interferences: &[_] = if cfg!(windows) { &[cut] } else { &[cut, delete] };
     for name in ["md.idx", "mmd.0", "md.0", "data.0"] {
-        for interfere in [cut, delete] {
+        for interfere in interferences {
             let directory = tempfile::tempdir().unwrap();
             let mut writer = Writer::create(directory.path()).unwrap();
             commit(&mut writer, 0).unwrap();

@@ -119,6 +119,18 @@ fn the_lock_dies_with_its_process() {
     assert_eq!(fs::read_dir(&folder).unwrap().count(), contents(folder.path()).len());
 }
 
+#[cfg(windows)]
+#[test]
+fn a_live_writers_files_cannot_be_deleted() {
+    let (mut writer, folder) = OtherWriter::start();
+    writer.commit(1);
+    for name in contents(folder.path()).into_keys() {
+        fs::remove_file(folder.path().join(name)).unwrap_err();
+    }
+    writer.close();
+    assert_eq!(numbers(&Reader::open(&folder).unwrap()), [1]);
+}
+
 #[test]
 fn a_dataset_can_be_replaced_while_a_reader_has_it_open() {
     let folder = tempfile::tempdir().unwrap();
