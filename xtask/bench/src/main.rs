@@ -1,0 +1,61 @@
+//! Benchmarks, printed as Markdown tables. `docs/performance.md` gives the method.
+
+mod adios2;
+mod dataset;
+mod growth;
+mod measure;
+mod reference;
+mod side_by_side;
+mod workload;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+#[derive(Parser)]
+struct Options {
+    #[command(subcommand)]
+    task: Task,
+    /// How often to repeat each measurement
+    #[arg(long, global = true, default_value = "5")]
+    rounds: NonZero<usize>,
+    /// Run only the rows whose title contains this
+    #[arg(long, global = true, default_value = "")]
+    filter: String,
+    /// Where to write the datasets [default: the temporary folder]
+    #[arg(long, global = true)]
+    directory: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Time the reference beside ADIOS2 and raw file I/O
+    SideBySide {
+        /// The path of libadios2_c
+        library: PathBuf,
+    },
+    /// Show how time and memory grow with a dataset
+    Growth {
+        /// The path of the bp5 command
+        bp5: PathBuf,
+    },
+    #[command(hide = true)]
+    Job(measure::Job),
+}
+
+fn main() -> Result<ExitCode> {
+    let Options { task, rounds, filter, directory } = Options::parse();
+    let scratch = || tempfile::tempdir_in(directory.unwrap_or_else(std::env::temp_dir));
+    let misses = match task {
+        Task::SideBySide { library } => {
+            side_by_side::run(&library, scratch()?.path(), rounds.get(), &filter)?
+        }
+        Task::Growth { bp5 } => growth::run(&bp5, scratch()?.path(), rounds.get(), &filter)?,
+        Task::Job(job) => job.run().map(|()| Vec::new())?,
+    };
+    misses.iter().for_each(|miss| println!("missed: {miss}"));
+    Ok(if misses.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

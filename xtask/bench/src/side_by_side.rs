@@ -1,0 +1,75 @@
+//! Each workload on the reference, on ADIOS2 and on a plain file, in turns.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use crate::measure::{Measurement, Side, measure, remove};
+use crate::workload::{self, Action, Workload};
+
+/// Prints the table, and returns the floors that were missed.
+pub fn run(library: &Path, scratch: &Path, rounds: usize, filter: &str) -> Result<Vec<String>> {
+    let workloads: Vec<_> =
+        workload::side_by_side().into_iter().filter(|each| each.title.contains(filter)).collect();
+    ensure!(!workloads.is_empty(), "no workload's title contains {filter:?}");
+    println!(
+        "| Workload | Reference | ADIOS2 | Ratio | Floor | Raw | Share of raw | Reference's memory | ADIOS2's memory |"
+    );
+    println!("| --- |{}", " ---: |".repeat(8));
+
+    let mut misses = Vec::new();
+    for workload in workloads {
+        let medians = medians(&workload, library, &scratch.join("dataset.bp"), rounds)?;
+        let Workload { title, floor, raw_floor, .. } = workload;
+        let (ours, theirs, raw) = (medians[0], medians[1], medians.get(2));
+        let ratio = theirs.seconds / ours.seconds;
+        let share = raw.map(|raw| raw.seconds / ours.seconds);
+        println!(
+            "| {title} | {} | {} | {ratio:.1}× | {floor}× | {} | {} | {} | {} |",
+            ours.time(),
+            theirs.time(),
+            raw.map(Measurement::time).unwrap_or_default(),
+            share.map(|share| format!("{:.0}%", 100.0 * share)).unwrap_or_default(),
+            ours.memory(),
+            theirs.memory(),
+        );
+        if ratio < floor {
+            misses.push(format!("{title}: {ratio:.1} times ADIOS2's speed, not {floor}"));
+        }
+        if let Some((share, floor)) = share.zip(raw_floor).filter(|(share, floor)| share < floor) {
+            misses.push(format!("{title}: {share:.2} of raw speed, not {floor}"));
+        }
+    }
+    Ok(misses)
+}
+
+/// The reference's, ADIOS2's and, where it applies, the raw measurement.
+fn medians(
+    workload: &Workload,
+    library: &Path,
+    path: &Path,
+    rounds: usize,
+) -> Result<Vec<Measurement>> {
+    let run = |side, action| measure(side, &workload.dataset, action, path, Some(library));
+    // Readers are timed on a dataset that ADIOS2 wrote. Each writer's is read back by the other.
+    if workload.action == Action::Write {
+        for (writer, reader) in [(Side::Reference, Side::Adios2), (Side::Adios2, Side::Reference)] {
+            run(writer, Action::Write)?;
+            run(reader, Action::ReadAll)?;
+        }
+    } else {
+        run(Side::Adios2, Action::Write)?;
+    }
+
+    let sides = &[Side::Reference, Side::Adios2, Side::Raw]
+        [..2 + usize::from(workload.raw_floor.is_some())];
+    let mut samples = vec![Vec::new(); sides.len()];
+    for round in 0..rounds {
+        // Each round starts with another side, so that none always follows the same one.
+        for turn in (round..round + sides.len()).map(|turn| turn % sides.len()) {
+            samples[turn].push(run(sides[turn], workload.action)?);
+        }
+    }
+    remove(path)?;
+    Ok(samples.iter().map(|samples| Measurement::median(samples)).collect())
+}
