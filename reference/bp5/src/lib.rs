@@ -25,6 +25,8 @@
 mod buffer;
 pub mod check;
 mod convert;
+#[cfg(feature = "cuda")]
+pub mod cuda;
 mod element;
 mod error;
 #[doc(hidden)]

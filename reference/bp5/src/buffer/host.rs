@@ -8,7 +8,7 @@ use ndarray::{
     ArrayBase, ArrayViewD, ArrayViewMutD, Axis, Data, DataMut, Dimension, Slice, aview_mut1, aview1,
 };
 
-use super::{Buffer, Drain, Elements, Extents, Fill, Sink};
+use super::{Buffer, Drain, Elements, Extents, Fill, Sink, join_all};
 use crate::{ArrayOrder, Element, ElementType, MinMax, Result};
 
 /// Small enough that a chunk is still in the cache when it is written, after its statistics.
@@ -109,10 +109,7 @@ fn fill_contiguous<T: Element>(cells: &mut [T], elements: &dyn Elements, first: 
         let shares = (first..).step_by(share).zip(cells.chunks_mut(share));
         let threads: Vec<_> =
             shares.map(|(first, cells)| scope.spawn(move || read(first, cells))).collect();
-        let finish = |thread: thread::ScopedJoinHandle<'_, _>| {
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        };
-        threads.into_iter().try_for_each(finish)
+        join_all(threads)
     })
 }
 

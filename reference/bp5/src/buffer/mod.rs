@@ -6,6 +6,8 @@
 
 mod host;
 
+use std::thread::ScopedJoinHandle;
+
 use smallvec::SmallVec;
 
 use crate::{ArrayOrder, ElementType, MinMax, Result};
@@ -64,4 +66,11 @@ pub fn volume(count: &[u64]) -> Option<u64> {
         return Some(0);
     }
     count.iter().try_fold(1u64, |volume, &extent| volume.checked_mul(extent))
+}
+
+/// The first failure among the threads that fill one box.
+pub fn join_all(threads: Vec<ScopedJoinHandle<'_, Result<()>>>) -> Result<()> {
+    threads.into_iter().try_for_each(|thread| {
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }

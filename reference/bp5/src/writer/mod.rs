@@ -140,6 +140,12 @@ impl Writer {
         self.finish()
     }
 
+    /// Marks the dataset closed without the current step, for a caller that cannot complete it.
+    pub fn abandon(mut self) -> Result<()> {
+        self.ranks.fill_with(RankState::default);
+        self.finish()
+    }
+
     fn finish(&mut self) -> Result<()> {
         self.is_closed = true;
         if self.ranks.iter().any(RankState::has_variables) || !self.committer.has_steps() {
