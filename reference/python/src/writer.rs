@@ -1,0 +1,148 @@
+//! A writer, alone or as one rank of several, and the coordinator of those ranks.
+
+use std::path::PathBuf;
+
+use bp5::distributed::{self, Member, Part};
+use bp5::{Attribute, Mode, Operator, Placement, Rank, WriterOptions};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::array::Array;
+use crate::values::{from_bytes, named_type};
+use crate::{detached, raise};
+
+/// The extent by which ADIOS2 marks the axis of a joined array.
+const JOINED: u64 = u64::MAX - 1;
+
+#[pyclass(module = "bp5._native")]
+pub struct Writer(Option<Role>);
+
+enum Role {
+    Alone(Box<bp5::Writer>),
+    Member(Box<Member>),
+}
+
+#[pymethods]
+impl Writer {
+    #[staticmethod]
+    fn open(py: Python<'_>, path: PathBuf, append: bool) -> PyResult<Self> {
+        let writer = detached(py, || options(append, 1).open(path))?;
+        Ok(Self(Some(Role::Alone(writer.into()))))
+    }
+
+    #[staticmethod]
+    fn join(
+        py: Python<'_>,
+        path: PathBuf,
+        append: bool,
+        ranks: usize,
+        rank: usize,
+    ) -> PyResult<Self> {
+        let member = detached(py, || Member::join(path, &options(append, ranks), rank))?;
+        Ok(Self(Some(Role::Member(member.into()))))
+    }
+
+    fn put_array(
+        &mut self,
+        py: Python<'_>,
+        name: &str,
+        array: &Array,
+        place: [Vec<u64>; 3],
+        compress: bool,
+    ) -> PyResult<()> {
+        let [shape, start, count] = &place;
+        let placement = match shape.iter().position(|&extent| extent == JOINED) {
+            Some(axis) => Placement::joined(axis),
+            None if shape.is_empty() => Placement::local(),
+            None => Placement::global(shape, start),
+        };
+        let placement = if compress { placement.operator(Operator::Bzip2) } else { placement };
+        let mut rank = self.rank()?;
+        array.as_source(py, count, |source| rank.put_array(name, &placement.count(count), source))
+    }
+
+    fn put_value(
+        &mut self,
+        name: &str,
+        type_name: &str,
+        bytes: &[u8],
+        local: bool,
+    ) -> PyResult<()> {
+        let (value, mut rank) = (from_bytes(named_type(type_name)?, bytes)?, self.rank()?);
+        if local { rank.put_local_value(name, value) } else { rank.put_value(name, value) }
+            .map_err(raise)
+    }
+
+    fn put_attribute(
+        &mut self,
+        name: &str,
+        attribute: (String, Vec<PyBackedBytes>, bool),
+    ) -> PyResult<()> {
+        let (type_name, values, is_array) = attribute;
+        let element_type = named_type(&type_name)?;
+        let values = values.iter().map(|bytes| from_bytes(element_type, bytes));
+        let values: Vec<_> = values.collect::<PyResult<_>>()?;
+        let attribute = match &values[..] {
+            [value] if !is_array => value.clone().into(),
+            _ => Attribute::array(element_type, values),
+        };
+        self.rank()?.put_attribute(name, attribute).map_err(raise)
+    }
+
+    /// Alone, this commits the step. A member gets the part that the coordinator needs for that.
+    fn end_step(&mut self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        let role = self.0.as_mut().ok_or_else(closed)?;
+        detached(py, || match role {
+            Role::Alone(writer) => writer.end_step().map(|()| Vec::new()),
+            Role::Member(member) => member.finish_step().map(|part| part.to_bytes()),
+        })
+    }
+
+    /// Whatever was put since the last step ended is left out.
+    fn close(&mut self, py: Python<'_>) -> PyResult<()> {
+        match self.0.take() {
+            Some(Role::Alone(writer)) => detached(py, || writer.abandon()),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Writer {
+    fn rank(&mut self) -> PyResult<Rank<'_>> {
+        match self.0.as_mut().ok_or_else(closed)? {
+            Role::Alone(writer) => writer.rank(0).map_err(raise),
+            Role::Member(member) => Ok(member.rank()),
+        }
+    }
+}
+
+#[pyclass(module = "bp5._native")]
+pub struct Coordinator(Option<distributed::Coordinator>);
+
+#[pymethods]
+impl Coordinator {
+    #[new]
+    fn open(py: Python<'_>, path: PathBuf, append: bool, ranks: usize) -> PyResult<Self> {
+        let open = || distributed::Coordinator::open(path, &options(append, ranks));
+        Ok(Self(Some(detached(py, open)?)))
+    }
+
+    fn commit(&mut self, py: Python<'_>, parts: Vec<PyBackedBytes>) -> PyResult<()> {
+        let coordinator = self.0.as_mut().ok_or_else(closed)?;
+        let parts = parts.iter().map(|part| Part::from_bytes(part));
+        detached(py, || coordinator.commit(&parts.collect::<Result<Vec<_>, _>>()?))
+    }
+
+    fn close(&mut self, py: Python<'_>) -> PyResult<()> {
+        self.0.take().map_or(Ok(()), |coordinator| detached(py, || coordinator.close()))
+    }
+}
+
+fn options(append: bool, ranks: usize) -> WriterOptions {
+    WriterOptions::new().mode(if append { Mode::Append } else { Mode::Create }).ranks(ranks)
+}
+
+fn closed() -> PyErr {
+    PyValueError::new_err("the stream is closed")
+}
