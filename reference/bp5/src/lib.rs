@@ -30,6 +30,8 @@ pub mod cuda;
 mod element;
 mod error;
 #[doc(hidden)]
+pub mod explain;
+#[doc(hidden)]
 pub mod format;
 pub mod limits;
 mod long_double;

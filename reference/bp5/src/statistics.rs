@@ -25,7 +25,8 @@ impl MinMax {
     }
 
     /// The statistics of the elements of both.
-    pub(crate) fn merge(a: Option<Self>, b: Option<Self>) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn merge(a: Option<Self>, b: Option<Self>) -> Option<Self> {
         let (mut a, b) = match (a, b) {
             (Some(a), Some(b)) => (a, b),
             (a, b) => return a.or(b),

@@ -82,7 +82,8 @@ impl Value {
     }
 
     /// `bytes` is one element: a whole string, or a number of at most 16 bytes.
-    pub(crate) fn decode(bytes: &[u8], element_type: ElementType, order: ByteOrder) -> Self {
+    #[doc(hidden)]
+    pub fn decode(bytes: &[u8], element_type: ElementType, order: ByteOrder) -> Self {
         if element_type == ElementType::String {
             return String::from_utf8(bytes.to_vec())
                 .map_or_else(|invalid| Self::RawString(invalid.into_bytes()), Self::String);

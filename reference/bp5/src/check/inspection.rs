@@ -4,16 +4,28 @@ use std::collections::HashMap;
 
 use super::{Finding, Severity};
 use crate::format::field_name::Signature;
+use crate::format::layout_id::LayoutId;
 use crate::reader::stored_step::StoredStep;
 use crate::store::cut_short;
-use crate::{Error, FileName, Reader, Result, Rule, Variable};
+use crate::{Attribute, Error, FileName, Reader, Result, Rule, Variable};
 
 pub(crate) struct Inspection<'a> {
     reader: &'a Reader,
     pub findings: Vec<Finding>,
     data_lengths: HashMap<FileName, Result<u64>>,
     signatures: HashMap<String, Signature>,
-    first_error: Option<usize>,
+    first_error: Option<Error>,
+}
+
+/// What could be read of one stored step.
+#[doc(hidden)]
+#[derive(Debug, Default)]
+pub struct Inspected {
+    pub number: usize,
+    pub is_whole: bool,
+    /// Those in which nothing was found wrong.
+    pub variables: Vec<Variable>,
+    pub attributes: Vec<(String, Attribute)>,
 }
 
 impl<'a> Inspection<'a> {
@@ -23,7 +35,7 @@ impl<'a> Inspection<'a> {
     }
 
     pub fn first_error(&self) -> Option<Error> {
-        self.first_error.map(|number| self.findings[number].problem.clone())
+        self.first_error.clone()
     }
 
     /// Checks what belongs to no step.
@@ -38,62 +50,80 @@ impl<'a> Inspection<'a> {
         if !self.reader.is_closed() {
             self.add(Severity::Warning, super::unclosed(), None);
         }
-        for (file, end) in
-            [(FileName::Index, index.end()), (FileName::Metadata, index.metadata_end())]
-        {
+        let ends = [(FileName::Index, index.end()), (FileName::Metadata, index.metadata_end())];
+        for (file, end) in ends.into_iter().filter(|_| index.damage.is_none()) {
             let surplus = dataset.files.length(file)?.saturating_sub(end);
-            if surplus > 0 && self.reader.damage().is_none() {
-                let problem = Error::damaged(
-                    Rule::PartialIndexRecord,
-                    format!("the last {surplus} bytes belong to no committed step"),
-                );
+            if surplus > 0 {
+                let message = format!("the last {surplus} bytes belong to no committed step");
+                let problem = Error::damaged(Rule::PartialIndexRecord, message);
                 self.add(Severity::Warning, problem.at(file, end), None);
             }
         }
         if let (_, Some(torn)) = dataset.layouts.refresh()? {
-            self.add(
-                if self.reader.is_closed() { Severity::Error } else { Severity::Warning },
-                torn,
-                None,
-            );
+            let severity = if index.header.active { Severity::Warning } else { Severity::Error };
+            self.add(severity, torn, None);
         }
         for id in dataset.layouts.ids() {
-            if let Err(problem) = dataset.layouts.with(id, |_| Ok(())) {
+            if let Err(problem) = self.layout(id) {
                 self.add(Severity::Error, problem, None);
             }
         }
         Ok(())
     }
 
-    /// Checks one stored step, and says whether it is whole. `further` sees each variable that passes.
+    /// To a reader an ID is opaque, but writers derive it from the description. That makes it the
+    /// one checksum in the format.
+    fn layout(&mut self, id: LayoutId) -> Result<()> {
+        let layouts = &self.reader.dataset.layouts;
+        let length = layouts.with(id, |layout| Ok(layout.length))?;
+        let (offset, stored) = layouts.description(id)?;
+        if stored.get(..length as usize).is_some_and(|description| !id.is_hash_of(description)) {
+            let message = format!(
+                "the layout {id} does not hash to its ID, so a name or a type in it may have changed"
+            );
+            let problem = Error::damaged(Rule::LayoutId, message).at(FileName::Layouts, offset);
+            self.add(Severity::Warning, problem, None);
+        }
+        Ok(())
+    }
+
+    /// Checks one stored step. `further` sees each variable that passes.
     pub fn step(
         &mut self,
         number: usize,
         further: &mut dyn FnMut(&Variable) -> Result<()>,
-    ) -> bool {
-        let before = self.findings.len();
-        if let Err(problem) = self.contents(number, further) {
+    ) -> Inspected {
+        let (before, mut step) =
+            (self.findings.len(), Inspected { number, ..Inspected::default() });
+        if let Err(problem) = self.contents(&mut step, further) {
             self.add_by_kind(problem, number);
         }
-        self.findings[before..].iter().all(|finding| finding.severity < Severity::Error)
+        step.is_whole =
+            self.findings[before..].iter().all(|found| found.severity < Severity::Error);
+        step
     }
 
     fn contents(
         &mut self,
-        number: usize,
+        inspected: &mut Inspected,
         further: &mut dyn FnMut(&Variable) -> Result<()>,
     ) -> Result<()> {
+        let number = inspected.number;
         let step = self.reader.step_from(number, number..number + 1)?;
         self.packing(&step.stored[0]);
-        if let Err(problem) = step.stored[0].attributes() {
-            self.add_by_kind(problem.within(format_args!("step {number}")), number);
+        match step.attribute_changes() {
+            Ok(attributes) => inspected.attributes = attributes,
+            Err(problem) => self.add_by_kind(problem, number),
         }
         for variable in step.variables()?.into_values() {
             let checked = variable.and_then(|variable| {
                 self.signature(&variable, number);
-                self.extents(&variable).map_err(|problem| variable.place(problem))?;
-                variable.fields()?;
-                further(&variable)
+                let extents = self.extents(&variable).map_err(|problem| variable.place(problem));
+                let checked = variable.fields().and(extents).and_then(|()| further(&variable));
+                if checked.as_ref().err().is_none_or(super::is_lesser) {
+                    inspected.variables.push(variable);
+                }
+                checked
             });
             if let Err(problem) = checked {
                 self.add_by_kind(problem, number);
@@ -127,11 +157,8 @@ impl<'a> Inspection<'a> {
             Some(before) => {
                 let message = format!("it was {before} and is now {now}, so ADIOS2 may misread it");
                 *before = now;
-                self.add(
-                    Severity::Warning,
-                    variable.place(variable.parts[0].error(Rule::TypeChange, message)),
-                    Some(step),
-                );
+                let problem = variable.place(variable.parts[0].error(Rule::TypeChange, message));
+                self.add(Severity::Warning, problem, Some(step));
             }
         }
     }
@@ -155,16 +182,13 @@ impl<'a> Inspection<'a> {
     }
 
     fn add_by_kind(&mut self, problem: Error, step: usize) {
-        self.add(
-            if super::is_lesser(&problem) { Severity::Warning } else { Severity::Error },
-            problem,
-            Some(step),
-        );
+        let severity = if super::is_lesser(&problem) { Severity::Warning } else { Severity::Error };
+        self.add(severity, problem, Some(step));
     }
 
     fn add(&mut self, severity: Severity, problem: Error, step: Option<usize>) {
         if severity == Severity::Error {
-            self.first_error.get_or_insert(self.findings.len());
+            self.first_error.get_or_insert_with(|| problem.clone());
         }
         self.findings.push(Finding { severity, problem, step });
     }

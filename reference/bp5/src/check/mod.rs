@@ -1,15 +1,18 @@
 //! Verifies everything about a dataset that can be verified.
 //!
 //! The format has no checksums. A changed byte of array data shows only if it leaves a block's
-//! minimum and maximum wrong or its payload undecodable, and a changed value or name not at all.
+//! minimum and maximum wrong or its payload undecodable, and a changed single value not at all.
 
 mod data;
 mod inspection;
 
+use std::fmt;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+#[doc(hidden)]
+pub use inspection::Inspected;
 pub(crate) use inspection::Inspection;
 
 use crate::store::{Directory, Files, Store};
@@ -23,6 +26,12 @@ pub enum Severity {
     Warning,
     /// Something is lost or wrong.
     Error,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Error { "error" } else { "warning" })
+    }
 }
 
 /// One thing that a check found.
@@ -87,6 +96,8 @@ pub struct Progress {
 #[derive(Default)]
 pub struct Check<'a> {
     data: bool,
+    /// Whether to forget all findings but the first error.
+    is_brief: bool,
     progress: Option<Box<dyn FnMut(Progress) + 'a>>,
 }
 
@@ -114,20 +125,34 @@ impl<'a> Check<'a> {
 
     /// Checks the dataset in any [`Store`].
     pub fn run_store(self, store: impl Store + 'static) -> Result<Report> {
-        let files = Files(Arc::new(store));
+        self.run_files(&Files(Arc::new(store)), &mut |_, _| Ok(()))
+    }
+
+    /// As [`run`](Self::run), showing `visit` each step. The report has only the first error, so
+    /// it stays small however many steps are lost. For the project's tools; no stable API.
+    #[doc(hidden)]
+    pub fn survey(self, path: &Path, visit: &mut dyn FnMut(&Inspected)) -> Result<Report> {
+        let files = Files(Arc::new(Directory::open(path)?));
+        Self { is_brief: true, ..self }.run_files(&files, &mut |step, _| {
+            visit(&step);
+            Ok(())
+        })
+    }
+
+    pub(crate) fn run_files(self, files: &Files, after_step: &mut AfterStep) -> Result<Report> {
         let reader = match Reader::from_files(files.clone()) {
             Ok(reader) => reader,
             Err(problem) if problem.kind() == ErrorKind::Damaged => {
                 let findings = vec![Finding { severity: Severity::Error, problem, step: None }];
                 return Ok(Report {
                     findings,
-                    safe_to_append: never_committed(&files)?,
+                    safe_to_append: never_committed(files)?,
                     ..Report::default()
                 });
             }
             Err(error) => return Err(error),
         };
-        self.inspect(&reader, &mut |_, _, _| Ok(()))
+        self.inspect(&reader, after_step)
     }
 
     pub(crate) fn inspect(mut self, reader: &Reader, after_step: &mut AfterStep) -> Result<Report> {
@@ -139,14 +164,18 @@ impl<'a> Check<'a> {
         for number in 0..steps {
             let verify_data = self.data;
             let mut count_bytes = |bytes| self.advance(&mut progress, 0, bytes);
-            let is_whole = inspection.step(number, &mut |variable| match verify_data {
+            let step = inspection.step(number, &mut |variable| match verify_data {
                 true => data::verify(variable, &mut count_bytes),
                 false => Ok(()),
             });
-            if is_whole {
+            if step.is_whole {
                 add_to_runs(&mut report.whole_steps, number);
             }
-            after_step(number, is_whole, &mut count_bytes)?;
+            after_step(step, &mut count_bytes)?;
+            if self.is_brief {
+                inspection.findings.retain(|finding| finding.severity == Severity::Error);
+                inspection.findings.truncate(1);
+            }
             self.advance(&mut progress, 1, 0);
         }
         report.findings = inspection.findings;
@@ -165,8 +194,8 @@ impl<'a> Check<'a> {
     }
 }
 
-/// Is told a step's number and whether it is whole, and can add bytes to the progress.
-type AfterStep<'a> = dyn FnMut(usize, bool, &mut dyn FnMut(u64)) -> Result<()> + 'a;
+/// Is given each step, and can add bytes to the progress.
+pub(crate) type AfterStep<'a> = dyn FnMut(Inspected, &mut dyn FnMut(u64)) -> Result<()> + 'a;
 
 pub(crate) fn add_to_runs(runs: &mut Vec<Range<usize>>, step: usize) {
     match runs.last_mut() {

@@ -1,6 +1,8 @@
 //! Checked access to bytes. Every decoder reads through a [`Cursor`], so none can overrun its
 //! input and every error knows its file and offset.
 
+use std::fmt;
+
 use crate::{Error, FileName, Result, Rule};
 
 /// The order of the bytes in a number.
@@ -10,6 +12,12 @@ pub enum ByteOrder {
     Little,
     /// Most significant byte first.
     Big,
+}
+
+impl fmt::Display for ByteOrder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Little { "little-endian" } else { "big-endian" })
+    }
 }
 
 impl ByteOrder {

@@ -61,6 +61,8 @@ impl Entry {
 pub struct Layout<'a> {
     /// Where the description starts in `mmd.0`.
     pub offset: u64,
+    /// Its own length, without the padding that its entry may add.
+    pub length: u64,
     pub version: u8,
     pub byte_order: ByteOrder,
     pub top: Struct<'a>,
@@ -92,11 +94,12 @@ impl<'a> Layout<'a> {
             (Some(byte_order), version @ (1 | 2)) => (byte_order, version),
             _ => return Err(stored.error("a description has an unknown byte order or version")),
         };
+        let length = body.len();
         body = body.in_order(byte_order).skip(header.len() as u64, "the first struct")?;
         let top = Struct::decode(&mut body)?;
         let nested = (0..header[4]).map(|_| Struct::decode(&mut body)).collect::<Result<_>>()?;
 
-        let layout = Self { offset: stored.offset(), version, byte_order, top, nested };
+        let layout = Self { offset: stored.offset(), length, version, byte_order, top, nested };
         layout.check_nesting()?;
         Ok(layout)
     }

@@ -30,6 +30,11 @@ impl LayoutId {
         let version_and_length = 2 << 24 | (description.len() as u32 / 4) & 0xff_ffff;
         Self(bytemuck::cast([version_and_length, first, second].map(u32::to_be_bytes)))
     }
+
+    /// The length in an ID is left aside, since releases of ADIOS2 differ about it.
+    pub fn is_hash_of(self, description: &[u8]) -> bool {
+        self.0[4..] == Self::of(description).0[4..]
+    }
 }
 
 impl fmt::Display for LayoutId {

@@ -39,6 +39,21 @@ impl StepTable {
         Ok(Self { bounds })
     }
 
+    /// Decodes the table of a whole step with no index to go by, if it is one for any rank count.
+    pub fn recognize(step: Cursor<'_>) -> Option<Self> {
+        let (mut words, mut filled, mut ranks) = (step.words().skip(1), 8u64, 0);
+        while filled < step.len() {
+            filled =
+                filled.checked_add(words.next()?)?.checked_add(words.next()?)?.checked_add(16)?;
+            ranks += 1;
+        }
+        Self::decode(step, step.len(), ranks).ok().filter(|_| ranks > 0)
+    }
+
+    pub fn ranks(&self) -> usize {
+        self.bounds.len() / 2
+    }
+
     /// Each record is already padded. An empty one is an unused attribute slot.
     pub fn encode<'a>(records: impl Iterator<Item = &'a [u8]> + Clone, out: &mut Vec<u8>) {
         out.put_u64(records.clone().map(|record| 8 + record.len() as u64).sum());
@@ -56,7 +71,7 @@ impl StepTable {
     }
 
     pub fn attribute_record<'a>(&self, step: Cursor<'a>, slot: usize) -> Result<Cursor<'a>> {
-        self.record(step, self.bounds.len() / 2 + slot)
+        self.record(step, self.ranks() + slot)
     }
 
     /// Whether every record's length is a multiple of 8, as ADIOS2 needs.

@@ -49,13 +49,8 @@ pub(super) struct AttributeHistory {
 
 impl AttributeHistory {
     pub fn add(&mut self, step: &Step) -> Result<()> {
-        for stored in &step.stored {
-            let attributes = stored.attributes();
-            for (name, attribute) in
-                attributes.map_err(|error| error.within(format_args!("step {}", step.number)))?
-            {
-                self.changes.entry(name).or_default().push((step.number, attribute));
-            }
+        for (name, attribute) in step.attribute_changes()? {
+            self.changes.entry(name).or_default().push((step.number, attribute));
         }
         self.steps_seen += 1;
         Ok(())

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::scan::{Scan, Witness};
 use super::second_writer::{self, Intrusion};
 use crate::format::bytes::Cursor;
-use crate::format::index::{HEADER_LENGTH, Header, Record, StepRecord, WriterMap};
-use crate::store::{Files, cut_short};
+use crate::format::index::{HEADER_LENGTH, Header, StepRecord, WriterMap};
+use crate::store::Files;
 use crate::{Error, ErrorKind, FileName, Result, Rule};
 
 /// A step's index record, with what it takes from the records before it.
@@ -83,107 +84,32 @@ impl Index {
         self.require_last_step_unchanged(files, length)?;
         let start = self.end();
         let bytes = files.read(FileName::Index, start..length.max(start))?;
-        let metadata_length = files.length(FileName::Metadata)?;
+        let witness = self.witness(files)?;
 
-        let records = self.cursor(&bytes, start);
-        let known_steps = self.steps.len();
-        let stop = self.decode(records, metadata_length).err();
-        let found = second_writer::find(files, records, &self.steps[known_steps..], stop.as_ref());
-        self.damage = match (found.first(), stop) {
-            (Some(first), stop) => Some(self.blame(first, stop)),
-            (None, Some(stop)) if self.header.active && stop.is_partial_record() => None,
-            (None, Some(stop)) => Some(stop.error),
-            (None, None) => self.lost_records(metadata_length_before),
+        let before = self.steps.last().cloned();
+        let scan = Scan::new(self.cursor(&bytes, start), witness, before.as_deref());
+        self.intrusions = second_writer::find(&scan).into();
+        let damage = match self.intrusions.first() {
+            Some(intrusion) => Some(intrusion.diagnose(&scan)),
+            None => scan.stop,
         };
-        self.intrusions = found.into();
-        (known_steps..self.steps.len()).for_each(|step| self.note_data_starts(step));
+        let spared = self.intrusions.first().map_or(u64::MAX, |intrusion| intrusion.offset);
+        let steps = scan.steps.into_iter().take_while(|step| step.extent.end <= spared);
+        steps.for_each(|step| self.push(step));
+
+        self.damage = match damage {
+            // The writer may be in the middle of a commit, or was killed there.
+            Some(torn) if self.header.active && torn.rule() == Some(Rule::PartialIndexRecord) => {
+                None
+            }
+            damage => damage.or_else(|| self.lost_records(metadata_length_before)),
+        };
         Ok(())
     }
 
-    fn decode(&mut self, mut records: Cursor<'_>, metadata_length: u64) -> Result<(), Stop> {
-        let last = self.steps.last();
-        let mut map = last.map(|step| step.map.clone());
-        let mut record_number = last.map_or(0, |step| step.record_number + 1);
-        let known_steps = self.steps.len();
-        while !records.is_empty() {
-            let (start, step) = (records, self.steps.len());
-            let ranks = map.as_ref().map(|map| map.ranks());
-            let stop = |error: Error| Stop::new(error, record_number, start.offset(), ranks);
-            match (Record::decode(&mut records, ranks).map_err(stop)?, &map) {
-                (Record::WriterMap(new), _) => map = Some(Arc::new(new)),
-                (Record::Step(record), _) if record.metadata.start < self.metadata_end() => {
-                    return Err(self.overlap(stop, start, known_steps));
-                }
-                (Record::Step(record), _) if record.metadata.end > metadata_length => {
-                    let error = cut_short(FileName::Metadata, metadata_length, record.metadata);
-                    return Err(Stop {
-                        error: error.within(format_args!("step {step}")),
-                        offset: start.offset(),
-                        ranks,
-                    });
-                }
-                (Record::Step(record), Some(map)) => {
-                    let extent = start.offset()..records.offset();
-                    self.steps.push(Arc::new(IndexedStep {
-                        record,
-                        map: map.clone(),
-                        record_number,
-                        extent,
-                    }));
-                }
-                (Record::Step(_), None) => unreachable!("a step decodes only after a writer map"),
-            }
-            record_number += 1;
-        }
-        Ok(())
-    }
-
-    /// A step starts inside the one before it. If that one left a gap, it is the one out of place.
-    fn overlap(
-        &mut self,
-        stop: impl Fn(Error) -> Stop,
-        record: Cursor<'_>,
-        known_steps: usize,
-    ) -> Stop {
-        let message = "its step overlaps another in md.0";
-        let new = self.steps.len() > known_steps;
-        match &self.steps[..] {
-            [.., earlier, last]
-                if new && last.record.metadata.start > earlier.record.metadata.end =>
-            {
-                let error = Error::damaged(Rule::StepExtent, message)
-                    .at(FileName::Index, last.extent.start);
-                let stop =
-                    Stop::new(error, last.record_number, last.extent.start, Some(last.map.ranks()));
-                self.steps.pop();
-                stop
-            }
-            _ => stop(record.citing(Rule::StepExtent).error(message)),
-        }
-    }
-
-    /// Drops the steps whose records a second writer touched, and says what happened.
-    fn blame(&mut self, intrusion: &Intrusion, stop: Option<Stop>) -> Error {
-        let untouched = self.steps.partition_point(|step| step.extent.end <= intrusion.offset);
-        let error = match (self.steps.get(untouched), stop) {
-            (None, Some(stop)) if stop.error.file() == Some(FileName::Index) => stop.error,
-            (touched, stop) => {
-                let after_last = self.steps.last().map_or(0, |step| step.record_number + 1);
-                let (number, start) = match touched {
-                    Some(step) if step.extent.start <= intrusion.offset => {
-                        (step.record_number, step.extent.start)
-                    }
-                    Some(step) => {
-                        (step.record_number - 1, step.extent.start - 33 - 8 * step.map.ranks())
-                    }
-                    None => (after_last, stop.map_or(self.end(), |stop| stop.offset)),
-                };
-                let error = Error::damaged(Rule::SingleWriter, "it was written over");
-                Stop::new(error.at(FileName::Index, intrusion.offset), number, start, None).error
-            }
-        };
-        self.steps.truncate(untouched);
-        error.and(intrusion).citing(Rule::SingleWriter)
+    pub fn witness<'a>(&self, files: &'a Files) -> Result<Witness<'a>> {
+        let length = files.length(FileName::Metadata)?;
+        Ok(Witness { files, order: self.header.byte_order, length })
     }
 
     /// An index that was cut between two records looks whole, but for what `md.0` still holds.
@@ -225,30 +151,8 @@ impl Index {
         }
     }
 
-    fn cursor<'a>(&self, bytes: &'a [u8], offset: u64) -> Cursor<'a> {
+    pub fn cursor<'a>(&self, bytes: &'a [u8], offset: u64) -> Cursor<'a> {
         Cursor::new(bytes, FileName::Index, offset, self.header.byte_order, Rule::StepRecord)
-    }
-}
-
-/// The record at which decoding stopped.
-pub(super) struct Stop {
-    pub error: Error,
-    pub offset: u64,
-    /// The rank count that a step record there should have.
-    pub ranks: Option<u64>,
-}
-
-impl Stop {
-    fn new(error: Error, record_number: usize, offset: u64, ranks: Option<u64>) -> Self {
-        Self {
-            error: error.within(format_args!("record {record_number}, from byte {offset}")),
-            offset,
-            ranks,
-        }
-    }
-
-    fn is_partial_record(&self) -> bool {
-        self.error.rule() == Some(Rule::PartialIndexRecord)
     }
 }
 

@@ -9,6 +9,7 @@ pub(crate) mod layouts;
 mod plan;
 mod projection;
 mod runs;
+mod scan;
 pub(crate) mod second_writer;
 pub(crate) mod shape;
 mod step;

@@ -5,20 +5,19 @@
 //! its metadata and data land on whatever is there. The stray record says where, so the steps that
 //! it spared can be told from those that it did not.
 
-use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
 
-use super::index::{IndexedStep, Stop};
+use super::scan::{Scan, Witness};
 use crate::format::bytes::Cursor;
 use crate::format::index::{STEP_KIND, STEP_PREFIX_LENGTH, StepRecord};
-use crate::format::step::StepTable;
 use crate::format::variables::DATA_SIZE_OFFSET;
-use crate::store::Files;
-use crate::{ByteOrder, Error, FileName, Result, Rule};
+use crate::{Error, FileName, Result, Rule};
 
-/// More stray commits than this add nothing but time.
+/// Bytes that merely resemble a step record are rare. More than this add nothing but time.
 const MOST_CANDIDATES: usize = 1024;
+/// Where the count of data bytes lies in a variable record. Its layout may be gone, so the usual
+/// one is assumed.
+const DATA_SIZE_IN_RECORD: u64 = 24 + DATA_SIZE_OFFSET;
 
 /// One step that a second writer committed.
 #[derive(Clone, Debug)]
@@ -51,115 +50,98 @@ impl Intrusion {
         Ok(())
     }
 
-    fn new(files: &Files, order: ByteOrder, offset: u64, record: &StepRecord) -> Self {
-        let table = table(files, order, record, record.ranks());
-        let data = (0..record.ranks()).flat_map(|rank| {
-            let size =
-                table.as_ref().and_then(|table| data_size(files, order, record, table, rank));
-            let reach = move |start: u64| start..start.saturating_add(size.unwrap_or(u64::MAX));
-            record.segments(rank).positions().map(reach)
+    /// The damage that this did to the index, with its likely cause.
+    pub(super) fn diagnose(&self, scan: &Scan<'_>) -> Error {
+        let is_where_it_stopped = scan.stopped_at().is_some_and(|stop| stop <= self.offset);
+        let in_index = |stop: &Error| is_where_it_stopped && stop.file() == Some(FileName::Index);
+        let damage = scan.stop.clone().filter(in_index).unwrap_or_else(|| {
+            scan.blame(self.offset, Error::damaged(Rule::SingleWriter, "it was written over"))
         });
-        Self {
-            offset,
-            ranks: record.ranks(),
-            metadata: record.metadata.clone(),
-            data: data.collect(),
-        }
-    }
-}
-
-impl fmt::Display for Intrusion {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
+        damage.citing(Rule::SingleWriter).and(format_args!(
             "the bytes from {} on look like a second writer's step record, from a {}-rank run: two \
              programs probably wrote this path at once",
             self.offset, self.ranks
-        )
+        ))
+    }
+
+    /// Where a rank's count of data bytes is lost, its data may reach to the end of the file.
+    fn new(witness: Witness<'_>, offset: u64, record: &StepRecord) -> Self {
+        let (ranks, metadata) = (record.ranks(), record.metadata.clone());
+        let table = witness.table(&metadata, ranks);
+        let data = (0..ranks).flat_map(|rank| {
+            let size = table.as_ref().and_then(|table| {
+                let in_step =
+                    table.variable_record_offset(rank).checked_add(DATA_SIZE_IN_RECORD)?;
+                witness.word(metadata.start.checked_add(in_step)?)
+            });
+            let reach = move |start: u64| start..start.saturating_add(size.unwrap_or(u64::MAX));
+            record.segments(rank).positions().map(reach)
+        });
+        Self { offset, ranks, data: data.collect(), metadata }
     }
 }
 
-/// Finds stray step records among `records`, of which `steps` decoded before `stop`.
-pub(super) fn find(
-    files: &Files,
-    records: Cursor<'_>,
-    steps: &[Arc<IndexedStep>],
-    stop: Option<&Stop>,
-) -> Vec<Intrusion> {
-    let order = records.order();
-    let from = |offset: u64| records.skip(offset - records.offset(), "").ok();
-    // Further on, the dataset's own records cannot be told from stray ones. A record written past
-    // the end of the file follows a run of zeros.
-    let search_end = stop.map_or(u64::MAX, |stop| {
-        let zeros = from(stop.offset)
-            .map_or(0, |rest| rest.rest().iter().take_while(|&&byte| byte == 0).count());
-        stop.offset + zeros as u64 + STEP_PREFIX_LENGTH
-    });
-
-    let is_own = |offset| steps.binary_search_by_key(&offset, |step| step.extent.start).is_ok();
-    let kinds =
-        (records.offset()..search_end).zip(records.rest()).filter(|&(_, &byte)| byte == STEP_KIND);
-    let mut candidates = kinds
-        .filter(|&(offset, _)| !is_own(offset))
-        .filter_map(|(offset, _)| {
-            let mut rest = from(offset)?;
-            Some((offset, StepRecord::recognize(&mut rest)?, rest))
-        })
-        .take(MOST_CANDIDATES);
-
-    let is_stray = |offset: u64, record: &StepRecord| {
-        let fits = |ranks| table(files, order, record, ranks).is_some();
-        // Without its step in md.0 to confirm it, a record must at least explain the damage.
-        let explains = |stop: &Stop| match stop.ranks {
-            Some(own) if offset == stop.offset => {
-                own != record.ranks() as u64 && !fits(own as usize)
-            }
-            _ => offset != stop.offset && stop.error.file() == Some(FileName::Index),
-        };
-        // A record that lacks only its map, or the end of md.0, is the dataset's own.
-        let is_own = stop.is_some_and(|stop| {
-            stop.offset == offset
-                && (stop.ranks.is_none() || stop.error.file() == Some(FileName::Metadata))
-        });
-        !is_own && (fits(record.ranks()) || stop.is_some_and(explains))
-    };
-    let Some((offset, first, mut rest)) =
-        candidates.find(|(offset, record, _)| is_stray(*offset, record))
-    else {
+/// The second writer's commits, in order; none if the records are sound or merely corrupt.
+pub(super) fn find(scan: &Scan<'_>) -> Vec<Intrusion> {
+    let is_stray = |(offset, record, _): &(u64, StepRecord, _)| is_stray(scan, *offset, record);
+    let Some((offset, mut last, mut rest)) = candidates(scan).find(is_stray) else {
         return Vec::new();
     };
-
-    // The second writer's later commits follow its first without a gap, in both files.
-    let mut found = vec![Intrusion::new(files, order, offset, &first)];
-    while let (offset, Some(next)) = (rest.offset(), StepRecord::recognize(&mut rest)) {
-        let last = &found[found.len() - 1];
-        if (next.ranks(), next.metadata.start) != (last.ranks, last.metadata.end) {
-            break;
-        }
-        found.push(Intrusion::new(files, order, offset, &next));
+    // Its later commits follow its first without a gap, in both files.
+    let mut found = vec![Intrusion::new(scan.witness, offset, &last)];
+    while let (offset, Some(next)) = (rest.offset(), StepRecord::recognize(&mut rest))
+        && (next.ranks(), next.metadata.start) == (last.ranks(), last.metadata.end)
+    {
+        found.push(Intrusion::new(scan.witness, offset, &next));
+        last = next;
     }
     found
 }
 
-/// The table at the start of a step in `md.0`, and its bytes, if it is one for so many ranks.
-fn table(files: &Files, order: ByteOrder, record: &StepRecord, ranks: usize) -> Option<StepTable> {
-    let Range { start, end } = record.metadata;
-    let bytes =
-        files.read(FileName::Metadata, start..start.checked_add(StepTable::length(ranks))?).ok()?;
-    let cursor = Cursor::new(&bytes, FileName::Metadata, start, order, Rule::StepTable);
-    StepTable::decode(cursor, end - start, ranks).ok()
+/// Whatever reads as a step record where the scan took none: its offset, and the bytes after it.
+fn candidates<'a>(scan: &Scan<'a>) -> impl Iterator<Item = (u64, StepRecord, Cursor<'a>)> {
+    let from = |offset: u64| scan.records.skip(offset - scan.records.offset(), "").ok();
+    // A record that began later than this would not have stopped the scan, but one that was
+    // written past the end of the file follows a run of zeros.
+    let end = scan.stopped_at().map_or(u64::MAX, |stop| {
+        let rest = from(stop).map_or(&[][..], |rest| rest.rest());
+        stop + rest.iter().take_while(|&&byte| byte == 0).count() as u64 + STEP_PREFIX_LENGTH
+    });
+    (scan.records.offset()..end)
+        .zip(scan.records.rest())
+        .filter(|&(offset, &byte)| byte == STEP_KIND && !scan.has_record_at(offset))
+        .filter_map(move |(offset, _)| {
+            let mut rest = from(offset)?;
+            Some((offset, StepRecord::recognize(&mut rest)?, rest))
+        })
+        .take(MOST_CANDIDATES)
 }
 
-/// The count of data bytes in a rank's record. Its layout may be gone, so the usual one is assumed.
-fn data_size(
-    files: &Files,
-    order: ByteOrder,
-    record: &StepRecord,
-    table: &StepTable,
-    rank: usize,
-) -> Option<u64> {
-    const BODY_OFFSET: u64 = 24;
-    let at = (record.metadata.start + table.variable_record_offset(rank))
-        .checked_add(BODY_OFFSET + DATA_SIZE_OFFSET)?;
-    Some(order.unsigned(&files.read(FileName::Metadata, at..at.checked_add(8)?).ok()?))
+fn is_stray(scan: &Scan<'_>, offset: u64, record: &StepRecord) -> bool {
+    let is_in_metadata = |ranks| scan.witness.table(&record.metadata, ranks).is_some();
+    let Some(stop) = scan.stopped_at().filter(|&stop| stop <= offset) else {
+        return is_in_metadata(record.ranks());
+    };
+    let own_ranks = scan.map.as_ref().map(|map| map.file_of_rank.len());
+    match own_ranks.filter(|&own| own != record.ranks()) {
+        // The first writer may since have written over the stray step, so md.0 is no help. But a
+        // record of its own, with a wrong length, can pass for one of other ranks.
+        Some(own) => !is_in_metadata(own),
+        None => {
+            (own_ranks.is_some() || offset > stop)
+                && is_in_metadata(record.ranks())
+                && !continues_metadata(scan, record)
+        }
+    }
+}
+
+/// Whether `md.0` leads on from the last good step to this one, as it does to a step of its own.
+fn continues_metadata(scan: &Scan<'_>, record: &StepRecord) -> bool {
+    let mut start = scan.last_step().map_or(0, |last| last.record.metadata.end);
+    let mut steps = scan.witness.steps_from(start);
+    while start < record.metadata.start {
+        let Some(step) = steps.next() else { return false };
+        start = step.end;
+    }
+    start == record.metadata.start
 }

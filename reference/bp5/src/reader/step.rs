@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::block::Part;
 use super::stored_step::StoredStep;
 use crate::format::field_name::Declaration;
-use crate::{Error, ErrorKind, Result, Rule, Variable};
+use crate::{Attribute, Error, ErrorKind, Result, Rule, Variable};
 
 /// One step, its metadata in memory. It stays valid while the [`Reader`](crate::Reader) moves on.
 #[derive(Clone)]
@@ -45,6 +45,16 @@ impl Step {
         let assemble =
             |(name, parts): (&str, _)| (name.to_owned(), Variable::assemble(self, parts));
         Ok(parts.into_iter().map(assemble).collect())
+    }
+
+    /// The attributes that this step sets or changes, in order. For all that hold in it, see
+    /// [`Reader::attributes_at`](crate::Reader::attributes_at).
+    pub fn attribute_changes(&self) -> Result<Vec<(String, Attribute)>> {
+        let mut changes = Vec::new();
+        for stored in &self.stored {
+            changes.extend(stored.attributes().map_err(|error| self.place(error))?);
+        }
+        Ok(changes)
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<Option<Variable>> {

@@ -140,6 +140,11 @@ impl Variable {
         merged
     }
 
+    /// Whether the statistics of every block are known, if only to say that it is empty or all NaN.
+    pub fn has_statistics(&self) -> bool {
+        self.blocks().all(|block| !matches!(block.statistics(), Statistics::Unknown))
+    }
+
     /// The members of a struct array's elements; none for any other variable.
     pub fn fields(&self) -> Result<Vec<StructField>> {
         let Some(id) = self.declaration.struct_layout else { return Ok(Vec::new()) };

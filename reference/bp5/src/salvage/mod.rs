@@ -15,7 +15,7 @@ use std::{fs, io};
 
 use output::Output;
 
-use crate::check::{self, Check, Progress, Severity};
+use crate::check::{self, Check, Inspected, Progress, Severity};
 use crate::store::{Directory, Files, Store};
 use crate::{Error, ErrorKind, FileName, Reader, Result};
 
@@ -120,14 +120,15 @@ impl<'a> Salvage<'a> {
         let mut output = Output::new(&reader, destination)?;
         let mut report = Report { uncounted: recovery.uncounted, ..Report::default() };
 
-        let checked = self.check.inspect(&reader, &mut |number, is_whole, progress| {
-            if !is_whole || recovery.lost.contains_key(&number) {
-                output.skip(number);
-                return Ok(());
-            }
-            check::add_to_runs(&mut report.kept, number);
-            output.copy(number, progress)
-        })?;
+        let checked =
+            self.check.inspect(&reader, &mut |Inspected { number, is_whole, .. }, progress| {
+                if !is_whole || recovery.lost.contains_key(&number) {
+                    output.skip(number);
+                    return Ok(());
+                }
+                check::add_to_runs(&mut report.kept, number);
+                output.copy(number, progress)
+            })?;
 
         let mut reasons = HashMap::new();
         for finding in checked.findings.into_iter().rev() {

@@ -14,7 +14,7 @@ use crate::format::index::{Record, STEP_PREFIX_LENGTH, StepRecord, WriterMap};
 use crate::format::step::StepTable;
 use crate::reader::index::{Index, IndexedStep};
 use crate::store::Files;
-use crate::{Error, FileName, Result, Rule};
+use crate::{Error, FileName, Result};
 
 #[derive(Default)]
 pub(super) struct Recovery {
@@ -30,21 +30,18 @@ pub(super) fn recover(files: &Files, index: &mut Index) -> Result<Recovery> {
         return Ok(Recovery { uncounted: Some(damage), ..Recovery::default() });
     }
     // A record with a wrong length in it is noticed only at the next one.
+    let witness = index.witness(files)?;
     if let Some(last) = index.steps.last()
-        && step_at(files, index, last.record.metadata.start) != Some(last.record.metadata.clone())
+        && witness.table(&last.record.metadata, last.record.ranks()).is_none()
     {
         index.truncate(index.steps.len() - 1);
     }
 
-    let steps: Vec<_> =
-        std::iter::successors(step_at(files, index, index.metadata_end()), |step| {
-            step_at(files, index, step.end)
-        })
-        .collect();
-    let bytes = files.read(FileName::Index, index.end()..files.length(FileName::Index)?)?;
-    let order = index.header.byte_order;
+    let steps: Vec<_> = witness.steps_from(index.metadata_end()).collect();
+    let end = files.length(FileName::Index)?.max(index.end());
+    let bytes = files.read(FileName::Index, index.end()..end)?;
     let mut search = Search {
-        rest: Cursor::new(&bytes, FileName::Index, index.end(), order, Rule::StepRecord),
+        rest: index.cursor(&bytes, index.end()),
         map: index.steps.last().map(|step| step.map.clone()),
         steps: &steps,
     };
@@ -64,22 +61,13 @@ pub(super) fn recover(files: &Files, index: &mut Index) -> Result<Recovery> {
     let claimed = index.steps.len() + still_indexed;
     skip(index, search.steps, search.map);
 
-    let metadata_is_spent = index.metadata_end() == files.length(FileName::Metadata)?;
+    let metadata_is_spent = index.metadata_end() == witness.length;
     let is_counted = if still_indexed > 0 { index_is_spent } else { metadata_is_spent };
     lost.extend(index.steps.len()..claimed);
     Ok(Recovery {
         lost: lost.into_iter().map(|step| (step, damage.clone())).collect(),
         uncounted: (!is_counted).then_some(damage),
     })
-}
-
-/// The bytes of the step that starts at `start`, going by its first word.
-fn step_at(files: &Files, index: &Index, start: u64) -> Option<Range<u64>> {
-    let first_word = files.read(FileName::Metadata, start..start.checked_add(8)?).ok()?;
-    let length = index.header.byte_order.unsigned(&first_word).checked_add(8)?;
-    let step = start..start.checked_add(length)?;
-    files.require(FileName::Metadata, step.clone()).ok()?;
-    (length >= StepTable::length(1)).then_some(step)
 }
 
 fn unindexed(metadata: Range<u64>, map: Arc<WriterMap>) -> IndexedStep {

@@ -1,0 +1,194 @@
+//! `bp5 dump`
+
+mod npy;
+mod text;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use bp5::{ByteOrder, ElementType, ErrorKind, Reader, Selection, Value, Variable, limits};
+
+use crate::Status;
+use crate::cells::{self, LongDouble, Member, Region};
+use crate::terminal::Terminal;
+use crate::words::{self, counted};
+
+#[derive(clap::Args)]
+pub struct Dump {
+    /// The dataset
+    path: PathBuf,
+    /// The variable's name
+    #[arg(value_name = "VAR")]
+    variable: String,
+    /// Only this step of the dataset, counted from 0
+    #[arg(long, value_name = "N")]
+    step: Option<usize>,
+    /// Only this block, as it was written
+    #[arg(long, value_name = "B")]
+    block: Option<usize>,
+    /// Where the box starts, in the array or the block [default: at its corner]
+    #[arg(long, value_name = "I,J", value_delimiter = ',')]
+    start: Option<Vec<u64>>,
+    /// The extents of the box [default: all that follows the start]
+    #[arg(long, value_name = "M,N", value_delimiter = ',')]
+    count: Option<Vec<u64>>,
+    /// Only this field of a struct array
+    #[arg(long, value_name = "NAME")]
+    field: Option<String>,
+    /// The format of 16-byte long doubles, which are then given as f64
+    #[arg(long, value_name = "FORMAT")]
+    long_double: Option<LongDouble>,
+    /// Save to a NumPy file; several steps add a first axis
+    #[arg(long, value_name = "FILE")]
+    npy: Option<PathBuf>,
+}
+
+impl Dump {
+    pub fn run(&self, out: &mut Terminal) -> Result<Status> {
+        let reader = Reader::open(&self.path)?;
+        match &self.npy {
+            Some(file) => npy::save(self, &reader, file).map(|()| Status::Fine),
+            None => text::print(self, &reader, out),
+        }
+    }
+
+    /// The variable in each wanted step that has it, or why a step cannot tell.
+    fn occurrences(&self, reader: &Reader) -> impl Iterator<Item = (usize, Result<Variable>)> {
+        // Asking for the step after the last gives the damage that keeps it from being read.
+        let all = 0..reader.step_count() + usize::from(reader.damage().is_some());
+        let numbers = self.step.into_iter().chain(all.take_while(|_| self.step.is_none()));
+        numbers.filter_map(|number| {
+            match reader.step(number).map(|step| step.variable(&self.variable)) {
+                Ok(Err(absent)) if absent.kind() == ErrorKind::NotFound => None,
+                found => Some((number, found.flatten().map_err(Into::into))),
+            }
+        })
+    }
+
+    fn not_found(&self, reader: &Reader) -> anyhow::Error {
+        let (name, known) = (&self.variable, reader.variables().unwrap_or_default());
+        if let (Some(elsewhere), Some(step)) = (known.get(name), self.step) {
+            let mut runs = Vec::new();
+            elsewhere.steps.iter().for_each(|&step| words::add_step(&mut runs, step));
+            return anyhow!(
+                "step {step} has no variable {name:?}; it is in {}",
+                words::steps(&runs)
+            );
+        }
+        let likeness = |other: &String| strsim::jaro(&name.to_lowercase(), &other.to_lowercase());
+        let nearest = known.keys().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+        match nearest.filter(|nearest| likeness(nearest) > 0.7) {
+            _ if reader.attributes().is_ok_and(|all| all.contains_key(name)) => {
+                anyhow!("{name:?} is an attribute, not a variable; `bp5 ls` shows its value")
+            }
+            Some(nearest) => anyhow!("there is no variable {name:?}; did you mean {nearest:?}?"),
+            None => anyhow!("there is no variable {name:?}; `bp5 ls` lists those there are"),
+        }
+    }
+
+    /// One array, or each block of a local array unless one is chosen.
+    fn pieces<'a>(
+        &self,
+        variable: &'a Variable,
+        order: ByteOrder,
+    ) -> impl Iterator<Item = Result<Piece<'a>>> {
+        let is_single = self.block.is_some() || variable.shape().is_some();
+        let blocks = (0..if is_single { 0 } else { variable.block_count() }).map(Some);
+        (is_single.then_some(self.block).into_iter().chain(blocks)).map(move |block| {
+            let (region, members) = (self.region(variable, block)?, self.members(variable)?);
+            Ok(Piece { variable, block, region, members, order, long_double: self.long_double })
+        })
+    }
+
+    fn region(&self, variable: &Variable, block: Option<usize>) -> Result<Region> {
+        let selection = block.map_or(Selection::all(), Selection::block);
+        let bounds = variable.selection_shape(&selection)?;
+        let start = self.start.clone().unwrap_or_else(|| vec![0; bounds.len()]);
+        let rest = bounds.iter().zip(&start).map(|(extent, &at)| extent.saturating_sub(at));
+        let region = Region { count: self.count.clone().unwrap_or_else(|| rest.collect()), start };
+        ensure!(
+            (region.start.len(), region.count.len()) == (bounds.len(), bounds.len()),
+            "{:?} has {}; --start and --count take one number for each",
+            variable.name(),
+            counted(bounds.len(), "dimension")
+        );
+        variable.selection_shape(&selection.region(&region.start, &region.count))?;
+        if block.is_none() && self.count.is_none() && is_mostly_zeros(variable, &region) {
+            bail!(
+                "{:?} has the shape {}, and next to none of it was written; choose --block, or \
+                 --start and --count",
+                variable.name(),
+                words::shape(&bounds)
+            );
+        }
+        Ok(region)
+    }
+
+    fn members(&self, variable: &Variable) -> Result<Vec<Member>> {
+        let members = Member::all_of(variable)?;
+        let Some(wanted) = &self.field else { return Ok(members) };
+        let names: BTreeSet<_> = members.iter().filter_map(|member| member.name.as_ref()).collect();
+        match members.iter().find(|member| member.name.as_ref() == Some(wanted)) {
+            Some(member) => Ok(vec![Member::unnamed(member)]),
+            None if names.is_empty() => bail!("{:?} is no struct array", variable.name()),
+            None => bail!("{:?} has no field {wanted:?}, only {names:?}", variable.name()),
+        }
+    }
+}
+
+/// By the measure that keeps the library from making a new array of it.
+fn is_mostly_zeros(variable: &Variable, region: &Region) -> bool {
+    let stored = variable.blocks().map(|block| cells::volume(block.count()));
+    let allowed = stored.fold(0, u64::saturating_add).saturating_mul(limits::SPARSENESS);
+    let zeros = limits::UNCOVERED_BYTES / variable.element_type().size().max(1) as u64;
+    region.volume() > allowed.saturating_add(zeros)
+}
+
+/// What is dumped of one array or block in one step.
+struct Piece<'a> {
+    variable: &'a Variable,
+    block: Option<usize>,
+    region: Region,
+    members: Vec<Member>,
+    order: ByteOrder,
+    long_double: Option<LongDouble>,
+}
+
+impl Piece<'_> {
+    fn cell_size(&self) -> usize {
+        self.variable.element_type().size()
+    }
+
+    /// The cells as they are stored, a few megabytes at a time.
+    fn tiles(&self) -> impl Iterator<Item = Result<Vec<u8>>> {
+        let selection = self.block.map_or(Selection::all(), Selection::block);
+        let tiles = self.region.tiles(self.cell_size());
+        tiles.map(move |tile| cells::read(self.variable, selection.clone(), &tile))
+    }
+
+    fn values(&self, member: &Member, cell: &[u8]) -> impl Iterator<Item = Result<Value>> {
+        member.values(cell, self.order).map(|value| cells::narrowed(value, self.long_double))
+    }
+
+    /// The cells, if they are strings. That of a rank which wrote none is empty.
+    fn strings(&self) -> Option<Vec<Value>> {
+        if self.variable.element_type() != ElementType::String {
+            return None;
+        }
+        let mut strings = vec![Value::from(""); self.region.volume() as usize];
+        let first = self.region.start.first().copied().unwrap_or(0);
+        let blocks: Vec<_> = self.variable.blocks().collect();
+        for block in
+            blocks.iter().rev().filter(|block| self.block.is_none_or(|n| n == block.number()))
+        {
+            let at = block.start().and_then(<[u64]>::first).filter(|_| self.block.is_none());
+            let cell =
+                at.unwrap_or(&0).checked_sub(first).and_then(|at| strings.get_mut(at as usize));
+            if let (Some(cell), Some(value)) = (cell, block.value()) {
+                cell.clone_from(value);
+            }
+        }
+        Some(strings)
+    }
+}
