@@ -1,0 +1,81 @@
+"""Heat spreads through a 3-D grid that is split along x over MPI ranks, on the host or a GPU.
+
+    mpiexec -n 3 python heat.py write heat.bp --arrays cupy
+    mpiexec -n 2 python heat.py read heat.bp --arrays torch-cuda
+
+Each rank has a ghost plane on either side of its slab. It writes, and reads into, a view of the
+interior, so the ghost planes never meet the file. All ranks use their first visible GPU.
+"""
+
+import argparse
+from importlib import import_module
+from typing import Any
+
+import bp5
+import numpy as np
+from mpi4py import MPI
+
+SHAPE = [25, 16, 12]
+STEPS = 4
+
+
+class Slab:
+    """One rank's planes of the grid, between two ghost planes."""
+
+    def __init__(self, comm: MPI.Intracomm, arrays: str) -> None:
+        self.comm, self.arrays = comm, arrays
+        first, end = (SHAPE[0] * rank // comm.size for rank in (comm.rank, comm.rank + 1))
+        self.start, self.count = [first, 0, 0], [end - first, *SHAPE[1:]]
+        self.cells = self.from_host(np.zeros([end - first + 2, *SHAPE[1:]]))
+        self.interior = self.cells[1:-1]
+
+    def from_host(self, array: Any) -> Any:
+        if self.arrays.startswith("torch"):
+            return import_module("torch").from_numpy(array).to(self.arrays.removeprefix("torch-"))
+        return import_module(self.arrays).asarray(array)
+
+    def ignite(self) -> None:
+        x, y, z = np.indices(self.count)
+        self.interior[...] = self.from_host(100.0 + (x + self.start[0]) ** 2 + y * z % 7)
+
+    def diffuse(self) -> None:
+        """Mix each plane with its neighbours. The grid wraps around, so no heat is lost."""
+        before, after = ((self.comm.rank + side) % self.comm.size for side in (-1, 1))
+        for edge, ghost, to, source in [(1, -1, before, after), (-2, 0, after, before)]:
+            plane = self.comm.sendrecv(self.cells[edge].tolist(), dest=to, source=source)
+            self.cells[ghost] = self.from_host(np.array(plane))
+        self.interior[...] = (self.cells[:-2] + 2 * self.interior + self.cells[2:]) / 4
+
+
+def write(path: str, slab: Slab) -> None:
+    slab.ignite()
+    with bp5.Stream(path, "w", slab.comm) as stream:
+        stream.write_attribute("units", "K", "temperature")
+        for _ in stream.steps(STEPS):
+            stream.write("temperature", slab.interior, SHAPE, slab.start, slab.count)
+            slab.diffuse()
+
+
+def read(path: str, slab: Slab) -> None:
+    with bp5.Stream(path, "r", slab.comm) as stream:
+        for _ in stream.steps():
+            stream.read_in_buffer("temperature", slab.interior, slab.start, slab.count)
+            total = slab.comm.allreduce(float(slab.cells.sum()))
+            hottest = slab.comm.allreduce(float(slab.cells.max()), MPI.MAX)
+            if slab.comm.rank == 0:
+                print(f"step {stream.current_step()}: total {total}, hottest {hottest}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Write or read a 3-D grid over MPI ranks.")
+    parser.add_argument("action", choices=["write", "read"])
+    parser.add_argument("path")
+    packages = ["numpy", "torch-cpu", "cupy", "torch-cuda"]
+    parser.add_argument("--arrays", choices=packages, default="numpy")
+    options = parser.parse_args()
+    action = write if options.action == "write" else read
+    action(options.path, Slab(MPI.COMM_WORLD, options.arrays))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""Real MPI jobs."""
+
+import os
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import bp5
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.mpi
+HERE = Path(__file__).parent
+HEAT = HERE.parent / "examples" / "heat.py"
+
+
+def mpiexec(ranks, *arguments):
+    # MPICH ends a job that hangs, and lets a waiting rank sleep when cores are few.
+    settings = {"MPIEXEC_TIMEOUT": "150", "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"}
+    command = ["mpiexec", "-n", str(ranks), sys.executable, "-m", "mpi4py", *arguments]
+    done = subprocess.run(
+        command, env=os.environ | settings, stdout=subprocess.PIPE, text=True, timeout=180
+    )
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def expected_steps():
+    x, y, z = np.indices([25, 16, 12])
+    steps = [100.0 + x**2 + y * z % 7]
+    while len(steps) < 4:
+        steps.append((np.roll(steps[-1], 1, 0) + 2 * steps[-1] + np.roll(steps[-1], -1, 0)) / 4)
+    return steps
+
+
+def check_heat(module, path):
+    with module.Stream(path, "r") as stream:
+        found = [stream.read("temperature") for _ in stream.steps()]
+    np.testing.assert_array_equal(found, expected_steps(), strict=True)
+
+
+def run_example(path, writer, reader):
+    mpiexec(3, HEAT, "write", path, "--arrays", writer)
+    check_heat(bp5, path)
+    assert mpiexec(2, HEAT, "read", path, "--arrays", reader).splitlines() == [
+        f"step {number}: total {step.sum()}, hottest {step.max()}"
+        for number, step in enumerate(expected_steps())
+    ]
+
+
+def test_the_example_is_read_by_fewer_ranks_and_by_adios2(path):
+    run_example(path, "numpy", "numpy")
+    check_heat(import_module("adios2"), path)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("writer, reader", [("cupy", "torch-cuda"), ("torch-cuda", "cupy")])
+def test_the_example_on_the_gpu(path, writer, reader):
+    run_example(path, writer, reader)
+
+
+def test_a_failure_on_one_rank_raises_on_all(tmp_path):
+    output = mpiexec(3, HERE / "mpi_failures.py", tmp_path)
+    assert output.count("rank 1 failed: Error: it ended without closing") == 2

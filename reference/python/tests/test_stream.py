@@ -1,0 +1,145 @@
+"""Where this package is stricter than ADIOS2, or goes further."""
+
+import threading
+from pathlib import Path
+
+import bp5
+import numpy as np
+import pytest
+
+
+def series(path, name="t"):
+    with bp5.Stream(path, "r") as stream:
+        return [stream.read(name).tolist() for _ in stream.steps()]
+
+
+def write_series(path, values, mode="w"):
+    with bp5.Stream(path, mode) as stream:
+        for value, _ in zip(values, stream.steps(len(values)), strict=True):
+            stream.write("t", value)
+
+
+def test_a_variable_keeps_its_type(path):
+    with pytest.raises(TypeError, match="i64.*f64"):
+        write_series(path, [0, 0.5])
+    with pytest.raises(TypeError, match="i64.*f64"):
+        write_series(path, [0.5], "a")
+    assert series(path) == [0]
+    write_series(path, [np.float32(0.5), 1, 0.25])
+    assert series(path) == [0.5, 1, 0.25]
+    with pytest.raises(TypeError, match="f32.*f64"):
+        write_series(path, [np.float32(0.5), 0.1])
+
+
+def test_an_array_without_a_shape_may_change_its_size(path):
+    write_series(path, [np.arange(2), np.arange(4), [7]])
+    assert series(path) == [[0, 1], [0, 1, 2, 3], [7]]
+
+
+def test_an_exception_leaves_whole_steps_in_a_closed_dataset(path):
+    with pytest.raises(KeyError), bp5.Stream(path, "w") as stream:
+        for step, _ in enumerate(stream.steps(5)):
+            stream.write("t", np.full(100_000, step))
+            {0: 0, 1: 0}[step]
+    write_series(path, [np.array([9])], "a")
+    assert [step[0] for step in series(path)] == [0, 1, 9]
+
+
+def test_a_refused_write_leaves_the_step_as_it_was(path):
+    with bp5.Stream(path, "w") as stream:
+        for error, arguments in [
+            (ValueError, ([1, 2], [2], [1], [2])),
+            (ValueError, ([1, 2], [2], [-1], [2])),
+            (ValueError, ([1, 2], [], [1], [2])),
+            (ValueError, ([[1, 2]], [bp5.JoinedDim, 3], [], [1, 2])),
+            (ValueError, ([1, 2], [bp5.LocalValueDim])),
+            (ValueError, ([1.0], [1], [0], [1], [("zfp", {})])),
+            (ValueError, ("zero\0",)),
+            (TypeError, ([1, 2], [2.0], [0], [2])),
+            (TypeError, (None,)),
+            (TypeError, (2**70,)),
+            (TypeError, (["a", "b"],)),
+        ]:
+            with pytest.raises(error):
+                stream.write("t", *arguments)
+        stream.write("t", 1.5)
+    assert series(path) == [1.5]
+
+
+def test_attributes_outside_a_step_are_stored_or_refused(path):
+    with bp5.Stream(path, "w") as stream:
+        stream.write_attribute("alone", 1)
+    with bp5.Stream(path, "a") as stream:
+        stream.write_attribute("appended", 2)
+    with pytest.raises(ValueError, match=r"\['late'\]"), bp5.Stream(path, "a") as stream:
+        stream.write_attribute("early", 3)
+        for step, _ in enumerate(stream.steps(2)):
+            stream.write_attribute("changing", step)
+        stream.write_attribute("early", 3)
+        stream.write_attribute("late", 4)
+    with bp5.FileReader(path) as stream:
+        found = {name: stream.read_attribute(name) for name in stream.available_attributes()}
+    assert found == {"alone": 1, "appended": 2, "early": 3, "changing": 1}
+
+
+def test_strings_keep_their_bytes_in_every_step(path):
+    write_series(path, ["é", "\udcff", ""])
+    with bp5.FileReader(path) as stream:
+        assert stream.read("t", step_selection=[0, 3]) == ["é", "\udcff", ""]
+
+
+def test_a_selection_lasts_for_one_read(path):
+    write_series(path, [np.arange(4), np.arange(4, 8)])
+    with bp5.FileReader(path) as stream:
+        assert stream.read("t", [1], [2], step_selection=[1, 1]).tolist() == [5, 6]
+        assert stream.read("t").tolist() == [0, 1, 2, 3]
+        for selection in [{"start": [3], "count": [2]}, {"start": [1]}, {"block_id": 1}]:
+            with pytest.raises(ValueError):
+                stream.read("t", **selection)
+        with pytest.raises(ValueError, match="has 2"):
+            stream.read("t", step_selection=[1, 2])
+
+
+def test_a_reader_waits_for_a_live_writer_only_when_asked(path):
+    writer = bp5.Stream(path, "w")
+    with pytest.raises(bp5.Error, match="another writer"):
+        bp5.Stream(path, "w")
+    writer.write("t", 0)
+    writer.end_step()
+    with pytest.warns(RuntimeWarning, match="has not closed"):
+        assert series(path) == [0]
+
+    with bp5.Stream(path, "r") as reader:
+        steps = reader.steps(timeout=60)
+        assert next(steps).read("t") == 0
+        # This thread can close the writer only if the waiting reader lets go of the GIL.
+        threading.Timer(0.05, lambda: (writer.write("t", 1), writer.close())).start()
+        assert [step.read("t") for step in steps] == [1]
+
+
+def test_damage_is_an_error_that_names_the_file(path):
+    with pytest.raises(bp5.Error, match="does not exist"):
+        bp5.FileReader(path)
+    write_series(path, [np.arange(4), np.arange(4)])
+    data = Path(path, "data.0")
+    data.write_bytes(data.read_bytes()[:-1])
+    with pytest.raises(bp5.Error, match="data.0 .*cut short"):
+        series(path)
+
+
+def test_calls_out_of_order(path):
+    with pytest.raises(ValueError, match="mode"):
+        bp5.Stream(path, "x")
+    with bp5.Stream(Path(path), "w") as stream:
+        for call in [stream.end_step, stream.steps, stream.num_steps]:
+            with pytest.raises(RuntimeError):
+                call()
+        assert [stream.begin_step().name for _ in range(2)] == ["OK", "OtherError"]
+    stream.close()
+    with pytest.raises(ValueError, match="closed"):
+        stream.write("t", 1)
+
+
+def test_a_forgotten_step_is_reported(path):
+    with pytest.warns(RuntimeWarning, match="never closed"):
+        bp5.Stream(path, "w").write("t", 1)
