@@ -17,7 +17,7 @@ def source(content: Any) -> Array:
     if _is_tensor(content):
         # Nothing is copied, unless a conjugation or a negation is still pending.
         content = content.detach().resolve_conj().resolve_neg()
-    elif isinstance(content, list | tuple | range):
+    elif isinstance(content, list | tuple | range | int | float | complex | np.generic):
         content = np.asarray(content)
     array = _by_buffer_protocol(content)
     if array is None:

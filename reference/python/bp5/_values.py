@@ -62,8 +62,8 @@ class Attribute(NamedTuple):
     def of(cls, content: NDArray[Any]) -> "Attribute":
         if content.dtype.kind == "O" and all(isinstance(text, str) for text in content.flat):
             return cls("string", [encode(text) for text in content.flat], content.ndim > 0)
-        values = [number.tobytes() for number in content.flat]
-        return cls(type_of(content.dtype), values, content.ndim > 0)
+        element_type = type_of(content.dtype)
+        return cls(element_type, [number.tobytes() for number in content.flat], content.ndim > 0)
 
     def content(self) -> Any:
         if self.element_type == "string":

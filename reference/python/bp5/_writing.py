@@ -54,7 +54,7 @@ class Writing:
             if is_value or shape == [LocalValueDim] or isinstance(content, str):
                 element_type = self.put_value(name, content, shape)
             else:
-                array = _arrays.source(np.asarray(content) if np.isscalar(content) else content)
+                array = _arrays.source(content)
                 place = _complete(shape, start, count, array.shape or [1])
                 self.team.writer.put_array(name, array, place, compress)
                 element_type = array.element_type

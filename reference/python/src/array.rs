@@ -6,7 +6,9 @@ use std::ptr;
 
 use bp5::cuda::cudarc::driver::{CudaStream, result::ctx};
 use bp5::cuda::{DeviceView, DeviceViewMut, Layout};
-use bp5::ndarray::{ArrayD, Axis, IxDyn, RawArrayViewMut, ShapeBuilder};
+use bp5::ndarray::{
+    ArrayBase, ArrayD, ArrayView, ArrayViewMut, Axis, IxDyn, RawData, ShapeBuilder, StrideShape,
+};
 use bp5::{Destination, ElementType, Source, with_element};
 use pyo3::buffer::PyUntypedBuffer;
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -94,9 +96,12 @@ impl Array {
             None => with_element!(memory.element_type,
                 T => match memory.empty::<T>() {
                     Some(empty) => put(&empty),
-                    // SAFETY: the exporter keeps the cells alive. As with NumPy's own calls,
-                    // other threads must not change them meanwhile.
-                    None => put(&unsafe { memory.on_host::<T>().deref_into_view() }),
+                    None => {
+                        let (shape, lowest) = memory.unsigned::<T>();
+                        // SAFETY: the cells are aligned, and the exporter keeps them alive. As with
+                        // NumPy's own calls, other threads must not change them meanwhile.
+                        put(&memory.signed(unsafe { ArrayView::from_shape_ptr(shape, lowest) }))
+                    }
                 },
                 _ => unreachable!("an array holds numbers"),
             ),
@@ -125,8 +130,11 @@ impl Array {
             None => with_element!(memory.element_type,
                 T => match memory.empty::<T>() {
                     Some(mut empty) => read(&mut empty),
-                    // SAFETY: as for a source; the exporter lets us write, and no cells overlap.
-                    None => read(&mut unsafe { memory.on_host::<T>().deref_into_view_mut() }),
+                    None => {
+                        let (shape, lowest) = memory.unsigned::<T>();
+                        // SAFETY: as for a source; the exporter lets us write, and no cells overlap.
+                        read(&mut memory.signed(unsafe { ArrayViewMut::from_shape_ptr(shape, lowest) }))
+                    }
                 },
                 _ => unreachable!("an array holds numbers"),
             ),
@@ -185,20 +193,19 @@ impl Memory {
         ArrayD::from_shape_vec(extents, Vec::new()).ok()
     }
 
-    /// # Safety
-    /// The memory is the host's, is alive, and has at least one cell, of type `T`.
-    unsafe fn on_host<T>(&self) -> RawArrayViewMut<T, IxDyn> {
-        // ndarray starts from the lowest address, and turns axes around afterwards.
-        let reversed = || (0..self.shape.len()).filter(|&axis| self.strides[axis] < 0);
-        let back: i64 =
-            reversed().map(|axis| (self.shape[axis] as i64 - 1) * self.strides[axis]).sum();
-        let lowest =
-            ptr::with_exposed_provenance_mut::<T>(self.address).wrapping_offset(back as isize);
+    /// What ndarray makes a view from: strides without signs, and the lowest address.
+    fn unsigned<T>(&self) -> (StrideShape<IxDyn>, *mut T) {
+        let reach = |(&extent, &stride): (&u64, &i64)| (extent as i64 - 1) * stride.min(0);
+        let back: i64 = self.shape.iter().zip(&self.strides).map(reach).sum();
         let strides: Vec<_> = self.strides.iter().map(|s| s.unsigned_abs() as usize).collect();
-        let shape = IxDyn(&self.extents()).strides(IxDyn(&strides));
-        // SAFETY: these are the exporter's own cells, which `new` found to be aligned.
-        let mut view = unsafe { RawArrayViewMut::from_shape_ptr(shape, lowest) };
-        reversed().for_each(|axis| view.invert_axis(Axis(axis)));
+        let first = ptr::with_exposed_provenance_mut::<T>(self.address);
+        (IxDyn(&self.extents()).strides(IxDyn(&strides)), first.wrapping_offset(back as isize))
+    }
+
+    /// Gives the strides of such a view their signs back.
+    fn signed<S: RawData>(&self, mut view: ArrayBase<S, IxDyn>) -> ArrayBase<S, IxDyn> {
+        let reversed = (0..self.shape.len()).filter(|&axis| self.strides[axis] < 0);
+        reversed.for_each(|axis| view.invert_axis(Axis(axis)));
         view
     }
 }

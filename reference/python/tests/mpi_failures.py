@@ -36,7 +36,7 @@ def early_close(stream, is_culprit):
 def expect(cause, action, *arguments):
     try:
         action(*arguments)
-    except Exception as error:
+    except (bp5.Error, KeyError, TypeError, ValueError) as error:
         assert cause in str(error), f"rank {comm.rank}: {error!r}"
     else:
         raise AssertionError(f"rank {comm.rank} saw no {cause!r}")

@@ -151,7 +151,7 @@ def awkward_arrays():
     yield np.zeros(3, [("pad", "f8"), ("x", "c16")])["x"]
 
 
-@pytest.mark.parametrize("awkward", awkward_arrays())
+@pytest.mark.parametrize("awkward", list(awkward_arrays()))
 def test_swapped_and_unaligned_arrays(path, awkward):
     awkward[:] = [1, 2, 3]
     with bp5.Stream(path, "w") as stream:

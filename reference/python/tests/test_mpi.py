@@ -19,11 +19,7 @@ def mpiexec(ranks, *arguments):
     # MPICH ends a job that hangs, and lets a waiting rank sleep when cores are few.
     settings = {"MPIEXEC_TIMEOUT": "150", "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"}
     command = ["mpiexec", "-n", str(ranks), sys.executable, "-m", "mpi4py", *arguments]
-    done = subprocess.run(
-        command, env=os.environ | settings, stdout=subprocess.PIPE, text=True, timeout=180
-    )
-    assert done.returncode == 0, done.stdout
-    return done.stdout
+    return subprocess.check_output(command, env=os.environ | settings, text=True, timeout=180)
 
 
 def expected_steps():
