@@ -39,7 +39,7 @@ impl Cross {
 
 fn test(sh: &Shell, target: Target) -> Result<()> {
     let triple = target.triple();
-    let packages = ["--package=bp5", "--package=bp5-golden"];
+    let packages = ["--package=bp5", "--package=bp5-cli", "--package=bp5-golden"];
     // insta would ask cargo for this, which an emulated test cannot start.
     sh.set_var("INSTA_WORKSPACE_ROOT", sh.current_dir());
     // It takes a minute under qemu, and nothing in it depends on byte order or the processor.
