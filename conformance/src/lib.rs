@@ -1,10 +1,28 @@
 //! A conformance suite for readers and writers of BP5, the file format of ADIOS2.
+//!
+//! The product is the `bp5-conformance` program, with its flags, protocol and file formats. This
+//! library serves the project's own tests, fuzzers and tasks, and may change in any release.
+//!
+//! ```text
+//! scenario ──► plan, model ───────────────► expected answers ─┐
+//!     │                                                       ├─► judge ─► report
+//!     └──────► writer adapter ─► files ─► reader adapter ─────┘
+//! ```
+#![doc(hidden)]
 
 pub mod accident;
+mod adapters;
+pub mod cli;
+pub mod generate;
 pub mod implementations;
+pub mod in_process;
+pub mod judge;
+pub mod known;
 mod model;
 pub mod plan;
 pub mod protocol;
 pub mod report;
+pub mod runner;
 pub mod scenario;
+mod storage;
 pub mod toml_file;

@@ -3,7 +3,7 @@
 use ndarray::{ArrayD, Axis};
 
 use super::questions::{Exchange, Vantage};
-use super::{needs_of_array, needs_of_buffer, needs_of_operator, oriented, oriented_buffer};
+use super::{needs_of_array, needs_of_buffer, needs_of_operator, oriented_buffer};
 use crate::model::{self, Element, Variable};
 use crate::protocol::{Buffer, Feature, Get, Placement, Region, Reply, Request, Strides};
 use crate::protocol::{Target, Type};
@@ -43,6 +43,9 @@ impl Vantage<'_> {
         needs.extend(array.as_ref().ok().and_then(needs_of_array));
         needs.extend(into.iter().flat_map(needs_of_buffer));
         let is_local = known.iter().all(|variable| *variable.placement() == Placement::LocalArray);
+        if ask.block.is_some() && region.is_some() && !is_local {
+            return Err("only a local array has boxes within its blocks".into());
+        }
         let uses = [
             (has_buffer, Feature::Buffers),
             (mismatched, Feature::TypedBuffers),
@@ -76,8 +79,8 @@ impl Vantage<'_> {
         blank: &Element,
     ) -> Result<ArrayD<Element>, String> {
         let region = region.map(|Region { start, count }| Region {
-            start: oriented(self.order, start),
-            count: oriented(self.order, count),
+            start: self.order.orient(start),
+            count: self.order.orient(count),
         });
         let read = |variable: &Variable| variable.read(ask.block, region.as_ref(), blank);
         if ask.steps.is_none() {
@@ -96,7 +99,7 @@ impl Vantage<'_> {
         cells: &Result<ArrayD<Element>, String>,
     ) -> Result<Buffer, String> {
         let shape = match &ask.buffer_shape {
-            Some(shape) => model::extents(&oriented(self.order, shape.clone()))?,
+            Some(shape) => model::extents(&self.order.orient(shape.clone()))?,
             None => cells.as_ref()?.shape().to_vec(),
         };
         let element = ask.buffer_type.unwrap_or(element);

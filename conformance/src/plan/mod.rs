@@ -14,7 +14,7 @@ use crate::accident::Accident;
 use crate::model::Dataset;
 use crate::protocol::{Array, Buffer, Feature, Features, Order, Strides, Type};
 use crate::protocol::{Memory, OperatorName, Placement};
-use crate::scenario::{Approach, Author, Read, Refusal, Scenario};
+use crate::scenario::{Approach, Author, Read, Refusal, Run, Scenario};
 use crate::toml_file::Mistake;
 
 /// What to do for one case.
@@ -43,14 +43,8 @@ impl Plan {
         if scenario.runs.is_empty() {
             return Err("a scenario has at least one [[run]]".into());
         }
-        let mut history = writing::History::default();
-        let mut writings = Vec::new();
-        for (position, run) in scenario.runs.iter().enumerate() {
-            writings.push(history.run(run).map_err(Mistake::within("run", position))?);
-        }
+        let (writings, dataset) = play(&scenario.runs)?;
         let flattened = scenario.runs.iter().any(|run| run.flatten);
-        let dataset: Dataset =
-            if flattened { history.dataset.flattened() } else { history.dataset };
         let accident = scenario.runs.iter().find_map(|run| run.accident);
         let damage = accident.map(|accident| Damage::after(accident, dataset.steps.len()));
 
@@ -85,6 +79,21 @@ impl Plan {
     }
 }
 
+/// What a dataset holds after these runs.
+pub(crate) fn dataset_of(runs: &[Run]) -> Result<Dataset, Mistake> {
+    play(runs).map(|(_, dataset)| dataset)
+}
+
+fn play(runs: &[Run]) -> Result<(Vec<Writing>, Dataset), Mistake> {
+    let mut history = writing::History::default();
+    let mut writings = Vec::new();
+    for (position, run) in runs.iter().enumerate() {
+        writings.push(history.run(run).map_err(Mistake::within("run", position))?);
+    }
+    let flattened = runs.iter().any(|run| run.flatten);
+    Ok((writings, if flattened { history.dataset.flattened() } else { history.dataset }))
+}
+
 const LIVE_CONDITIONS: &str = "a live read comes first, and follows a last run by the writer that \
     has steps, in a scenario with no accident, refusal or flattening";
 
@@ -101,14 +110,6 @@ impl Damage {
             if accident.leaves_it_sound() { Refusal::Forbidden } else { Refusal::Allowed };
         Self { intact_steps: accident.intact_steps(steps), refusal }
     }
-}
-
-/// Converts a tuple between `order` and row-major, either way.
-fn oriented<T>(order: Order, mut tuple: Vec<T>) -> Vec<T> {
-    if order == Order::ColumnMajor {
-        tuple.reverse();
-    }
-    tuple
 }
 
 fn oriented_buffer(order: Order, mut buffer: Buffer) -> Buffer {

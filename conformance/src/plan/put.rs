@@ -2,7 +2,6 @@
 
 use ndarray::{ArrayD, Axis, Dimension, Slice};
 
-use super::oriented;
 use crate::model::{self, Block, Element};
 use crate::protocol::{Array, Operator, OperatorName, Order, Placement, Region, Strides, Type};
 use crate::scenario::{Attribute, Literal, Put};
@@ -50,7 +49,7 @@ pub(super) fn blocks(
     let (field, has_statistics) = (put.field.clone(), setting.statistics);
     let block = Block { rank, element, placement, cells, field, operator, has_statistics };
     match &put.tile {
-        Some(tile) => tiles(&block, &oriented(setting.order, tile.clone()), setting.ranks),
+        Some(tile) => tiles(&block, &setting.order.orient(tile.clone()), setting.ranks),
         None => Ok(vec![block]),
     }
 }
@@ -68,7 +67,7 @@ pub(super) fn attribute_value(attribute: &Attribute, seed: usize) -> Result<Arra
 
 fn place(put: &Put, order: Order) -> Result<(Placement, Vec<u64>), String> {
     let [shape, start, count] =
-        [&put.shape, &put.start, &put.count].map(|tuple| Some(oriented(order, tuple.clone()?)));
+        [&put.shape, &put.start, &put.count].map(|tuple| Some(order.orient(tuple.clone()?)));
     if shape.as_ref().or(count.as_ref()).is_some_and(Vec::is_empty) {
         return Err("an array has at least one dimension".into());
     }
@@ -77,7 +76,7 @@ fn place(put: &Put, order: Order) -> Result<(Placement, Vec<u64>), String> {
         (None, None, None, None, true) => (Placement::LocalValue, Vec::new()),
         (None, None, Some(count), None, false) => (Placement::LocalArray, count),
         (None, None, Some(count), Some(axis), false) if axis < count.len() => {
-            let axis = oriented(order, (0..count.len()).collect())[axis];
+            let axis = order.orient((0..count.len()).collect())[axis];
             (Placement::JoinedArray { axis }, count)
         }
         (Some(shape), start, count, None, false) => {

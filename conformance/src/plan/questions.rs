@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{needs_of_array, needs_of_placement, needs_of_type, oriented};
+use super::{needs_of_array, needs_of_placement, needs_of_type};
 use crate::model::{self, Block, Dataset, Variable};
 use crate::protocol::{
     BlockEntry, Feature, Features, Order, Reply, Request, Target, VariableEntry,
@@ -93,7 +93,7 @@ impl Vantage<'_> {
             let blocks = 0..variable.blocks().len();
             return blocks.map(|block| Ask { block: Some(block), ..ask.clone() }).collect();
         };
-        let count = (!shape.is_empty()).then(|| oriented(self.order, shape));
+        let count = (!shape.is_empty()).then(|| self.order.orient(shape));
         vec![Ask { count, ..ask.clone() }]
     }
 
@@ -165,14 +165,14 @@ impl Vantage<'_> {
     }
 
     fn description(&self, variable: &Variable) -> Reply {
-        let shape = variable.shape().map(|shape| oriented(self.order, shape));
+        let shape = variable.shape().map(|shape| self.order.orient(shape));
         Reply::Description { element: variable.element(), shape }
     }
 
     fn blocks(&self, variable: &Variable) -> Reply {
         let entry = |BlockEntry { start, count }| BlockEntry {
-            start: start.map(|start| oriented(self.order, start)),
-            count: oriented(self.order, count),
+            start: start.map(|start| self.order.orient(start)),
+            count: self.order.orient(count),
         };
         Reply::Blocks { blocks: variable.layout().into_iter().map(entry).collect() }
     }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::mem::discriminant;
 use std::path::PathBuf;
 
+use super::oriented_buffer;
 use super::put::{self, Setting};
 use super::{needs_of_array, needs_of_buffer, needs_of_operator, needs_of_placement};
-use super::{oriented, oriented_buffer};
 use crate::accident::Accident;
 use crate::model::{self, Block, Dataset};
 use crate::protocol::{
@@ -145,10 +145,9 @@ impl Draft<'_> {
         self.needs.extend(needs_of_placement(&block.placement));
         self.needs.extend(put.operator.map(needs_of_operator));
         let placement = match block.placement.clone() {
-            Placement::GlobalArray { shape, start } => Placement::GlobalArray {
-                shape: oriented(order, shape),
-                start: oriented(order, start),
-            },
+            Placement::GlobalArray { shape, start } => {
+                Placement::GlobalArray { shape: order.orient(shape), start: order.orient(start) }
+            }
             Placement::JoinedArray { axis } => {
                 Placement::JoinedArray { axis: put.join.unwrap_or(axis) }
             }
@@ -158,7 +157,7 @@ impl Draft<'_> {
             rank: block.rank,
             variable: name.to_owned(),
             placement,
-            count: oriented(order, block.count()),
+            count: order.orient(block.count()),
             buffer: oriented_buffer(order, buffer),
             operator: block.operator,
             flush: false,

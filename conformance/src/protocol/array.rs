@@ -83,12 +83,6 @@ impl Array {
             None => self.bytes.split_inclusive(|&byte| byte == 0).collect(),
         }
     }
-
-    /// The same memory as seen in the other array order.
-    pub fn with_axes_reversed(mut self) -> Self {
-        self.shape.reverse();
-        self
-    }
 }
 
 /// A caller's memory, to write from or to read into.

@@ -93,6 +93,16 @@ pub enum Order {
     ColumnMajor,
 }
 
+impl Order {
+    /// Converts a tuple between this order and row-major, either way.
+    pub fn orient<T>(self, mut tuple: Vec<T>) -> Vec<T> {
+        if self == Self::ColumnMajor {
+            tuple.reverse();
+        }
+        tuple
+    }
+}
+
 /// How a reader moves through a dataset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]

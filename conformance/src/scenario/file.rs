@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
+use wildmatch::WildMatch;
 
 use super::Scenario;
 use crate::plan::Plan;
@@ -24,6 +25,8 @@ pub struct Case {
     pub text: Arc<str>,
     /// The scenario, with its axes filled in.
     pub scenario: Scenario,
+    /// Whether it is part of the suite, and not a file of the user's.
+    pub is_built_in: bool,
 }
 
 impl Case {
@@ -44,6 +47,7 @@ pub fn written() -> Result<Vec<Case>> {
     for file in files {
         cases.extend(cases_of(&name_of(file.path()), file.contents())?);
     }
+    cases.iter_mut().for_each(|case| case.is_built_in = true);
     Ok(cases)
 }
 
@@ -72,11 +76,23 @@ pub fn cases_of(name: &str, bytes: &[u8]) -> Result<Vec<Case>> {
         scenario_name: name.to_owned(),
         text: Arc::clone(&text),
         scenario,
+        is_built_in: false,
     };
     Ok(file.parse::<Scenario>()?.variants().into_iter().map(case).collect())
 }
 
-fn name_of(path: &Path) -> String {
+/// Whether a glob matches a case's name, or the part of it before some slash.
+pub fn selects(glob: &str, case: &str) -> bool {
+    let glob = glob.trim_end_matches('/');
+    let mut leading_parts = case.match_indices('/').map(|(end, _)| &case[..end]).chain([case]);
+    if !glob.contains(['*', '?']) {
+        return leading_parts.any(|part| part == glob);
+    }
+    let glob = WildMatch::new(glob);
+    leading_parts.any(|part| glob.matches(part))
+}
+
+pub(crate) fn name_of(path: &Path) -> String {
     let path = path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     path.strip_suffix(".toml").unwrap_or(&path).to_owned()
 }

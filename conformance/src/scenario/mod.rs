@@ -5,6 +5,7 @@
 mod expand;
 mod file;
 mod literal;
+mod print;
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,8 @@ use bp5::{Level, Rule};
 use serde::{Deserialize, Serialize};
 
 pub use expand::Axes;
-pub use file::{Case, cases_of, load, written};
+pub(crate) use file::name_of;
+pub use file::{Case, cases_of, load, selects, written};
 pub use literal::Literal;
 
 use crate::accident::Accident;

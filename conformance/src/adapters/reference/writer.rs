@@ -1,0 +1,57 @@
+//! Requests to write.
+
+use bp5::{ArrayOrder, Mode, Writer, WriterOptions};
+
+use super::{Result, buffers, unsupported, values};
+use crate::protocol::{OpenWriter, OperatorName, Order, Placement, Put, SetAttribute};
+use crate::storage::Storage;
+
+pub(super) fn open(open: &OpenWriter, storage: &Storage) -> Result<Writer> {
+    let appending = open.keep_steps.map_or(Mode::Append, Mode::AppendAfter);
+    let options = WriterOptions::new()
+        .mode(if open.append { appending } else { Mode::Create })
+        .ranks(open.ranks)
+        .data_files(open.data_files.unwrap_or(open.ranks))
+        .array_order(match open.order {
+            Order::RowMajor => ArrayOrder::RowMajor,
+            Order::ColumnMajor => ArrayOrder::ColumnMajor,
+        })
+        .statistics(open.statistics)
+        .flatten_steps(open.flatten);
+    Ok(match storage.in_memory(&open.path) {
+        Some(memory) => options.open_store(memory)?,
+        None => options.open(&open.path)?,
+    })
+}
+
+pub(super) fn set_attributes(writer: &mut Writer, attributes: &[SetAttribute]) -> Result<()> {
+    for SetAttribute { rank, attribute, .. } in attributes {
+        writer.rank(*rank)?.put_attribute(&attribute.name, values::attribute(&attribute.value)?)?;
+    }
+    Ok(())
+}
+
+pub(super) fn put(writer: &mut Writer, put: &Put, order: Order) -> Result<()> {
+    let mut rank = writer.rank(put.rank)?;
+    let (name, value) = (&put.variable, || values::single_value(&put.buffer.array));
+    let mut put_block = |placement: bp5::Placement| {
+        let placement = match put.operator.map(|operator| operator.name) {
+            None => placement,
+            Some(OperatorName::Bzip2) => placement.operator(bp5::Operator::Bzip2),
+            Some(_) => return Err(unsupported("writing with an operator other than bzip2")),
+        };
+        let placement = placement.count(&put.count);
+        buffers::with_source(&put.buffer, order, |source| rank.put_array(name, &placement, source))
+    };
+    match &put.placement {
+        Placement::GlobalArray { shape, start } => put_block(bp5::Placement::global(shape, start))?,
+        Placement::LocalArray => put_block(bp5::Placement::local())?,
+        Placement::JoinedArray { axis } => put_block(bp5::Placement::joined(*axis))?,
+        Placement::GlobalValue => rank.put_value(name, value()?)?,
+        Placement::LocalValue => rank.put_local_value(name, value()?)?,
+    }
+    if put.flush {
+        writer.flush()?;
+    }
+    Ok(())
+}

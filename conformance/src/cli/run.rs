@@ -1,0 +1,247 @@
+//! A run, from its flags to its exit status.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+
+use super::print;
+use crate::implementations::Implementation;
+use crate::known::{Cell, Lists};
+use crate::report::text::{counted, line, lines};
+use crate::report::{CaseResult, Counts, Report, Shard, Verdict};
+use crate::runner::{Limits, Player, Runner};
+use crate::scenario::{self, Case, selects};
+
+/// Judged beside the reference when no implementation is named.
+const DEFAULT_PEER: &str = "adios2-2.12";
+/// `cargo xtask` sets this, so that replay commands begin as the user's own did.
+const COMMAND_VARIABLE: &str = "BP5_CONFORMANCE_COMMAND";
+
+#[derive(Args)]
+pub(super) struct Run {
+    /// Judge this implementation, installing it if need be. The reference always takes part
+    #[arg(long = "impl", value_name = "NAME", help_heading = "Implementations")]
+    implementations: Vec<String>,
+    /// Judge every implementation that the suite can install
+    #[arg(long, help_heading = "Implementations")]
+    all: bool,
+    /// Judge the ADIOS2 that is installed or built here
+    #[arg(long, value_name = "PREFIX", help_heading = "Implementations")]
+    adios2: Vec<PathBuf>,
+    /// Judge a program that speaks the adapter protocol
+    #[arg(long, value_name = "CMD", help_heading = "Implementations")]
+    adapter: Vec<String>,
+
+    /// Only the cases whose name, or a leading part of it, matches
+    #[arg(long, value_name = "GLOB", help_heading = "Cases")]
+    filter: Vec<String>,
+    /// Run this scenario file, or those below this folder, instead of the built-in ones
+    #[arg(long, value_name = "PATH", help_heading = "Cases")]
+    scenario: Vec<PathBuf>,
+    /// Run this many generated scenarios instead, and shrink and save those that fail
+    #[arg(long, value_name = "N", conflicts_with_all = ["scenario", "update_known_failures"], help_heading = "Cases")]
+    random: Option<usize>,
+    /// Which scenarios to generate
+    #[arg(
+        long,
+        value_name = "S",
+        default_value_t = 0,
+        requires = "random",
+        help_heading = "Cases"
+    )]
+    seed: u64,
+    /// Only part I of N of the cases
+    #[arg(long, value_name = "I/N", help_heading = "Cases")]
+    shard: Option<Shard>,
+    /// List the cases and run none
+    #[arg(long, conflicts_with = "random", help_heading = "Cases")]
+    list: bool,
+
+    /// Write report.json, junit.xml, summary.md and report.html here
+    #[arg(long, value_name = "DIR", help_heading = "Results")]
+    out: Option<PathBuf>,
+    /// Read known failures from NAME.toml here, in place of the built-in list of that name
+    #[arg(long, value_name = "DIR", help_heading = "Results")]
+    known_failures: Option<PathBuf>,
+    /// Rewrite the lists in that folder to match this run
+    #[arg(long, requires = "known_failures", help_heading = "Results")]
+    update_known_failures: bool,
+
+    /// Run this many cases at once [default: twice the cores]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    jobs: Option<NonZeroUsize>,
+    /// How long one request may take [default: 10]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Limits")]
+    timeout: Option<Duration>,
+    /// The memory of one adapter process; 0 for no limit
+    #[arg(long, value_name = "MIB", default_value_t = Limits::default().memory_mib, help_heading = "Limits")]
+    memory_limit: u64,
+}
+
+impl Run {
+    /// Says whether all went as expected.
+    pub fn run(&self) -> Result<bool> {
+        let written = match (&self.scenario[..], self.random) {
+            (_, Some(_)) => Vec::new(),
+            ([], None) => scenario::written()?,
+            (paths, None) => {
+                paths.iter().map(|path| scenario::load(path)).collect::<Result<Vec<_>>>()?.concat()
+            }
+        };
+        let chosen = self.random.is_none().then(|| self.choose(written.clone())).transpose()?;
+        if let Some((cases, counts)) = chosen.as_ref().filter(|_| self.list) {
+            return list(cases, *counts).map(|()| true);
+        }
+        if let Some(out) = &self.out {
+            fs::create_dir_all(out).with_context(|| format!("cannot make {}", out.display()))?;
+        }
+        let runner = self.runner()?;
+        let folder = self.out.clone().unwrap_or_default().join("generated");
+        let draw = || self.choose(runner.draw(self.random.unwrap_or(0), self.seed, &folder)?);
+        let (mut cases, counts) = chosen.map_or_else(draw, Ok)?;
+
+        let mut report =
+            Report::new(runner.players().iter().map(Player::participant).collect(), counts);
+        report.shard = self.shard;
+        report.results = if self.random.is_some() {
+            runner.run_drawn(&mut cases)?
+        } else {
+            runner.run(&cases)?
+        };
+        report.scenarios =
+            cases.iter().map(|case| (case.scenario_name.clone(), case.text.to_string())).collect();
+        print(&quoted_refusals(&cases, &report.results))?;
+        print(&report.terminal(console::colors_enabled()))?;
+        self.out.as_ref().map_or(Ok(()), |out| report.save(out))?;
+        self.update_lists(&runner, &report, &written)?;
+        Ok(report.is_as_expected())
+    }
+
+    /// The cases of this shard, and the size of the whole run.
+    fn choose(&self, mut cases: Vec<Case>) -> Result<(Vec<Case>, Counts)> {
+        for glob in &self.filter {
+            ensure!(
+                cases.iter().any(|case| selects(glob, &case.name)),
+                "no case matches {glob:?}; --list names them"
+            );
+        }
+        cases.retain(|case| {
+            self.filter.is_empty() || self.filter.iter().any(|glob| selects(glob, &case.name))
+        });
+        ensure!(!cases.is_empty(), "there is no case to run");
+        let scenarios = cases.iter().map(|case| &case.scenario_name).collect::<BTreeSet<_>>().len();
+        let counts = match self.random {
+            Some(_) => Counts { generated: cases.len(), ..Counts::default() },
+            None => Counts { scenarios, cases: cases.len(), generated: 0 },
+        };
+        let ours = |position: &usize| self.shard.is_none_or(|shard| shard.holds(*position));
+        let cases = cases.into_iter().enumerate().filter(|(position, _)| ours(position));
+        Ok((cases.map(|(_, case)| case).collect(), counts))
+    }
+
+    fn runner(&self) -> Result<Runner> {
+        let mut known = Lists::built_in()?;
+        let folder = self
+            .known_failures
+            .iter()
+            .filter(|folder| folder.exists() || !self.update_known_failures);
+        folder.into_iter().try_for_each(|folder| known.read_folder(folder))?;
+
+        let defaults = Limits::default();
+        let limits = Limits {
+            timeout: self.timeout.unwrap_or(defaults.timeout),
+            memory_mib: self.memory_limit,
+            jobs: self.jobs.map_or(defaults.jobs, NonZeroUsize::get),
+        };
+        let suite = env::current_exe().context("cannot find this program")?;
+        let mut players = Vec::new();
+        for (implementation, required) in self.wanted()? {
+            let player = Player::summon(implementation, &suite, limits);
+            if let Some(why) = player.participant().not_run.filter(|_| required) {
+                bail!("{} cannot run: {why}", player.name);
+            }
+            players.push(player);
+        }
+        let mut runner = Runner::new(players, limits)?;
+        runner.handle_interrupts()?;
+        runner.known = known;
+        runner.command = env::var(COMMAND_VARIABLE).unwrap_or(runner.command);
+        Ok(runner)
+    }
+
+    /// The implementations, each with whether the user asked for it by name.
+    fn wanted(&self) -> Result<Vec<(Implementation, bool)>> {
+        let mut named = vec![Implementation::named("reference")?];
+        for name in &self.implementations {
+            named.push(Implementation::named(name)?);
+        }
+        named.extend(self.adios2.iter().map(Implementation::from_prefix));
+        for command in &self.adapter {
+            named.push(Implementation::from_command(command)?);
+        }
+        let implied = match named.len() {
+            _ if self.all => Implementation::catalogue(),
+            1 => vec![named[0].clone(), Implementation::named(DEFAULT_PEER)?],
+            _ => Vec::new(),
+        };
+        let mut wanted: Vec<(Implementation, bool)> = Vec::new();
+        for implementation in implied.iter().chain(&named) {
+            if wanted.iter().all(|(earlier, _)| earlier != implementation) {
+                wanted.push((implementation.clone(), named.contains(implementation)));
+            }
+        }
+        Ok(wanted)
+    }
+
+    fn update_lists(&self, runner: &Runner, report: &Report, cases: &[Case]) -> Result<()> {
+        let Some(folder) = self.known_failures.as_ref().filter(|_| self.update_known_failures)
+        else {
+            return Ok(());
+        };
+        let found: Vec<_> = (report.results.iter())
+            .map(|result| {
+                let [writer, reader] =
+                    [&result.writer, &result.reader].map(|name| runner.list_name(name));
+                (Cell { case: &result.case, writer, reader }, result)
+            })
+            .collect();
+        let changed = runner.known.update(&found, cases, folder)?;
+        changed.iter().try_for_each(|path| print(&format!("Rewrote {}.\n", path.display())))
+    }
+}
+
+fn list(cases: &[Case], counts: Counts) -> Result<()> {
+    print(&cases.iter().map(|case| line(&case.name) + "\n").collect::<String>())?;
+    eprintln!("{} from {}", counted(counts.cases, "case"), counted(counts.scenarios, "scenario"));
+    Ok(())
+}
+
+/// The words in which each reader refuses the first writer's dataset, for scenarios that ask.
+fn quoted_refusals(cases: &[Case], results: &[CaseResult]) -> String {
+    let mut text = String::new();
+    for case in cases.iter().filter(|case| case.scenario.quote_refusals) {
+        let mut quoted = BTreeSet::new();
+        for result in results
+            .iter()
+            .filter(|result| result.case == case.name && result.verdict == Verdict::Pass)
+        {
+            if let Some(message) = result.message.as_ref().filter(|_| quoted.insert(&result.reader))
+            {
+                let (case, reader) = (line(&case.name), line(&result.reader));
+                text +=
+                    &format!("{case}: {reader} rightly refuses\n  {}\n\n", lines(message, "  "));
+            }
+        }
+    }
+    text
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.001..=1e6).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a positive number of seconds")
+}

@@ -1,0 +1,99 @@
+//! What a generated scenario asks, beyond everything.
+
+use super::runs::{region, strides};
+use super::{Dice, Hazard};
+use crate::model::{Block, Dataset, Number, Variable};
+use crate::plan::dataset_of;
+use crate::protocol::{Order, Placement, Strides, Type};
+use crate::scenario::{Approach, Ask, Read, Run, Topic};
+
+pub(super) fn draw(dice: &mut Dice, runs: &[Run]) -> Vec<Read> {
+    let dataset = dataset_of(runs).unwrap_or_default();
+    let live = !runs[0].flatten && dice.one_in(8);
+    let mut approaches = vec![if live { Approach::Live } else { Approach::Steps }];
+    let is_joined =
+        |variable: &Variable| matches!(variable.placement(), Placement::JoinedArray { .. });
+    let joined_steps = dataset.steps.iter().filter(|step| step.variables.values().any(is_joined));
+    if joined_steps.count() < 2 || dice.may(Hazard::JoinedOverSteps) {
+        approaches.push(Approach::Random);
+    }
+    let has_joined = dataset.steps.iter().flat_map(|step| step.variables.values()).any(is_joined);
+    let read = |access| {
+        let foreign = dice.one_in(8) && (!has_joined || dice.may(Hazard::JoinedColumnMajor));
+        let order = if foreign { Order::ColumnMajor } else { Order::RowMajor };
+        let mut asks = vec![Ask { topic: Topic::Everything, ..Ask::default() }];
+        for _ in 0..dice.up_to(4) {
+            asks.extend(ask(dice, &dataset, access == Approach::Random, order));
+        }
+        Read { access, order, asks }
+    };
+    approaches.into_iter().map(read).collect()
+}
+
+fn ask(dice: &mut Dice, dataset: &Dataset, random: bool, order: Order) -> Option<Ask> {
+    let number = dice.up_to(dataset.steps.len().checked_sub(1)?);
+    let variables = &dataset.steps[number].variables;
+    let (name, variable) = variables.iter().nth(dice.up_to(variables.len().checked_sub(1)?))?;
+    let history = dataset.history(name);
+    let position = history.iter().position(|other| std::ptr::eq(*other, variable))?;
+    let step = Some(if random { position } else { number });
+    let mut ask = Ask { name: Some(name.clone()), step, ..Ask::default() };
+    if variable.is_array() && (variable.shape().is_none() || dice.one_in(4)) {
+        ask.block = Some(dice.up_to(variable.blocks().len() - 1));
+    }
+    if dice.one_in(4) {
+        let steps = if random && ask.block.is_none() { &history[..] } else { &[variable] };
+        return has_statistics(dice, steps, ask.block, &history)
+            .then_some(Ask { topic: Topic::Statistics, ..ask });
+    }
+
+    let extents = |variable: &Variable| match ask.block {
+        Some(block) => variable.blocks().get(block).map(Block::count),
+        None => variable.shape(),
+    };
+    let shape = extents(variable)?;
+    let is_global_block = ask.block.is_some() && variable.shape().is_some();
+    if random && dice.one_in(2) && (!is_global_block || dice.may(Hazard::BlockOverSteps)) {
+        let alike =
+            history[position..].iter().take_while(|later| extents(later).as_ref() == Some(&shape));
+        ask.steps = Some(1 + dice.up_to(alike.count() - 1));
+    }
+    let is_steady = history.iter().all(|other| other.shape() == variable.shape());
+    let needs_box = ask.block.is_none() && !is_steady && !dice.may(Hazard::WholeOfChangingShape);
+    if !shape.is_empty() && !is_global_block && (needs_box || !dice.one_in(4)) {
+        let (start, count) = region(dice, &shape);
+        (ask.start, ask.count) = (Some(order.orient(start)), Some(order.orient(count)));
+    }
+    if variable.is_array() && (ask.steps.is_none() || dice.may(Hazard::RareFeatures)) {
+        let plain = dice.one_in(4).then_some(Strides::Contiguous);
+        ask.strides = strides(dice, shape.len(), order, false).or(plain);
+    }
+    Some(ask)
+}
+
+/// Whether the blocks in question have statistics that every implementation should give.
+fn has_statistics(
+    dice: &Dice,
+    steps: &[&Variable],
+    block: Option<usize>,
+    history: &[&Variable],
+) -> bool {
+    let is_number = |element: Type| !element.is_complex() && element != Type::String;
+    let numbers = |block: &Block| {
+        block.cells.iter().filter_map(|cell| cell.number(block.element)).collect::<Vec<_>>()
+    };
+    let is_plain = |block: &Block| {
+        let is_finite =
+            |number: &Number| !matches!(number, Number::Real(real) if !real.is_finite());
+        (!block.cells.is_empty() || dice.may(Hazard::EmptyBlockStatistics))
+            && (numbers(block).iter().all(is_finite) || dice.may(Hazard::NanStatistics))
+    };
+    let in_step = |variable: &&Variable| {
+        let blocks = block.map_or(variable.blocks(), |number| &variable.blocks()[number..=number]);
+        blocks.iter().all(is_plain)
+            && blocks.iter().flat_map(numbers).any(|number| !number.is_nan())
+    };
+    let stored =
+        history.iter().flat_map(|variable| variable.blocks()).all(|block| block.has_statistics);
+    steps[0].is_array() && is_number(steps[0].element()) && stored && steps.iter().all(in_step)
+}

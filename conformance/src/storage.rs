@@ -1,0 +1,62 @@
+//! Where datasets are kept: on disk for adapters in other processes, or in memory for this one.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::{fs, io};
+
+use bp5::FileName;
+use bp5::store::Memory;
+
+use crate::accident::Files;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Storage {
+    Disk,
+    /// Clones share their datasets.
+    Memory(Rc<RefCell<BTreeMap<PathBuf, Memory>>>),
+}
+
+impl Storage {
+    /// The store for a path, unless that is on disk.
+    pub fn in_memory(&self, path: &Path) -> Option<Memory> {
+        let Self::Memory(datasets) = self else { return None };
+        Some(datasets.borrow_mut().entry(path.to_owned()).or_default().clone())
+    }
+
+    pub fn load(&self, path: &Path) -> io::Result<Files> {
+        if let Some(memory) = self.in_memory(path) {
+            let files = memory.files().into_iter();
+            return Ok(files.map(|(name, bytes)| (name.to_string(), bytes)).collect());
+        }
+        let read = |entry: io::Result<fs::DirEntry>| {
+            let entry = entry?;
+            Ok((entry.file_name().to_string_lossy().into_owned(), fs::read(entry.path())?))
+        };
+        fs::read_dir(path)?.map(read).collect()
+    }
+
+    /// Makes `files` the whole content of the dataset.
+    pub fn save(&self, path: &Path, files: &Files) -> io::Result<()> {
+        if let Self::Memory(datasets) = self {
+            let named = files
+                .iter()
+                .filter_map(|(name, bytes)| Some((FileName::parse(name)?, bytes.clone())));
+            datasets.borrow_mut().insert(path.to_owned(), named.collect());
+            return Ok(());
+        }
+        self.remove(path)?;
+        fs::create_dir_all(path)?;
+        files.iter().try_for_each(|(name, bytes)| fs::write(path.join(name), bytes))
+    }
+
+    pub fn remove(&self, path: &Path) -> io::Result<()> {
+        match self {
+            Self::Disk if path.exists() => fs::remove_dir_all(path)?,
+            Self::Disk => {}
+            Self::Memory(datasets) => drop(datasets.borrow_mut().remove(path)),
+        }
+        Ok(())
+    }
+}
