@@ -1,5 +1,6 @@
 //! The project's tasks. Each one provisions what it needs, then calls the crate that does the work.
 
+mod bench;
 mod cross;
 mod fuzz;
 mod provision;
@@ -15,12 +16,14 @@ use xshell::Shell;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    Bench(bench::Bench),
     Cross(cross::Cross),
     Fuzz(fuzz::Fuzz),
 }
 
 fn main() -> ExitCode {
     match Task::parse() {
+        Task::Bench(task) => in_workspace(|sh| task.run(sh)),
         Task::Cross(task) => in_workspace(|sh| task.run(sh)),
         Task::Fuzz(task) => task.run(),
     }

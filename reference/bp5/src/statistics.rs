@@ -108,17 +108,23 @@ extremes!(f32, f64 => |elements| {
 /// comparison with NaN is false, so NaN is never taken.
 fn in_lanes<T: Copy + PartialOrd>(elements: &[T], highest: T, lowest: T) -> (T, T) {
     const LANES: usize = 16;
-    let lesser = |a: T, &b: &T| if b < a { b } else { a };
-    let greater = |a: T, &b: &T| if b > a { b } else { a };
+    let lesser = |a: T, b: T| if b < a { b } else { a };
+    let greater = |a: T, b: T| if b > a { b } else { a };
     let (mut mins, mut maxes) = ([highest; LANES], [lowest; LANES]);
     let (rows, rest) = elements.as_chunks::<LANES>();
     for row in rows {
         for lane in 0..LANES {
-            mins[lane] = lesser(mins[lane], &row[lane]);
-            maxes[lane] = greater(maxes[lane], &row[lane]);
+            mins[lane] = lesser(mins[lane], row[lane]);
+            maxes[lane] = greater(maxes[lane], row[lane]);
         }
     }
-    (mins.iter().chain(rest).fold(highest, lesser), maxes.iter().chain(rest).fold(lowest, greater))
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            mins[lane] = lesser(mins[lane], mins[half + lane]);
+            maxes[lane] = greater(maxes[lane], maxes[half + lane]);
+        }
+    }
+    rest.iter().fold((mins[0], maxes[0]), |(min, max), &x| (lesser(min, x), greater(max, x)))
 }
 
 #[cfg(test)]

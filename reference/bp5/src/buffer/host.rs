@@ -9,7 +9,7 @@ use ndarray::{
 };
 
 use super::{Buffer, Drain, Elements, Extents, Fill, Sink, join_all};
-use crate::{ArrayOrder, Element, ElementType, MinMax, Result};
+use crate::{ArrayOrder, Element, ElementType, Error, MinMax, Result};
 
 /// Small enough that a chunk is still in the cache when it is written, after its statistics.
 const CHUNK_BYTES: usize = 512 << 10;
@@ -34,7 +34,6 @@ impl<S: Data<Elem: Element>, D: Dimension> Drain for ArrayBase<S, D> {
         order: ArrayOrder,
         statistics: bool,
     ) -> Result<Option<MinMax>> {
-        let view = if order == ArrayOrder::RowMajor { self.view() } else { self.t() };
         let mut min_max = None;
         let mut emit = |chunk: &[S::Elem]| {
             if statistics {
@@ -42,7 +41,11 @@ impl<S: Data<Elem: Element>, D: Dimension> Drain for ArrayBase<S, D> {
             }
             sink(bytemuck::cast_slice(chunk))
         };
-        drain(view.into_dyn(), &mut Vec::new(), &mut emit)?;
+        match (order, self.as_slice()) {
+            (ArrayOrder::RowMajor, Some(contiguous)) => in_chunks(contiguous, &mut emit),
+            (ArrayOrder::RowMajor, None) => drain(self.view().into_dyn(), &mut vec![], &mut emit),
+            (ArrayOrder::ColumnMajor, _) => drain(self.t().into_dyn(), &mut vec![], &mut emit),
+        }?;
         Ok(min_max)
     }
 }
@@ -57,13 +60,17 @@ impl<S: DataMut<Elem: Element>, D: Dimension> Fill for ArrayBase<S, D> {
     }
 }
 
+fn in_chunks<T>(contiguous: &[T], emit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
+    contiguous.chunks(CHUNK_BYTES / size_of::<T>()).try_for_each(emit)
+}
+
 fn drain<T: Element>(
     view: ArrayViewD<'_, T>,
     scratch: &mut Vec<T>,
     emit: &mut dyn FnMut(&[T]) -> Result<()>,
 ) -> Result<()> {
     if let Some(contiguous) = view.as_slice() {
-        return contiguous.chunks(CHUNK_BYTES / size_of::<T>()).try_for_each(emit);
+        return in_chunks(contiguous, emit);
     }
     if let Some((axis, middle)) = split_point::<T>(view.shape()) {
         let (front, back) = view.split_at(axis, middle);
@@ -107,9 +114,10 @@ fn fill_contiguous<T: Element>(cells: &mut [T], elements: &dyn Elements, first: 
         cells.len().div_ceil(wanted.min(thread::available_parallelism().map_or(1, NonZero::get)));
     thread::scope(|scope| {
         let shares = (first..).step_by(share).zip(cells.chunks_mut(share));
-        let threads: Vec<_> =
-            shares.map(|(first, cells)| scope.spawn(move || read(first, cells))).collect();
-        join_all(threads)
+        let spawn =
+            |(first, cells)| thread::Builder::new().spawn_scoped(scope, move || read(first, cells));
+        let threads: std::io::Result<Vec<_>> = shares.map(spawn).collect();
+        join_all(threads.map_err(|cause| Error::io("start a thread", cause))?)
     })
 }
 

@@ -124,6 +124,13 @@ impl ArrayEntry {
         self.locations.len()
     }
 
+    /// Removes the shape and all blocks.
+    pub fn clear(&mut self) {
+        let Self { shape, counts, starts, locations, payload_sizes, min_max, .. } = self;
+        [shape, counts, starts, locations, payload_sizes].into_iter().for_each(Vec::clear);
+        min_max.clear();
+    }
+
     pub fn decode(
         record: &Record<'_>,
         layout: &EntryLayout,

@@ -226,10 +226,9 @@ impl RecordEncoder {
     }
 
     pub fn words(&mut self, at: u64, words: &[u64]) {
-        let start = self.array(at, size_of_val(words));
-        for (&word, at) in words.iter().zip((start..).step_by(8)) {
-            self.word(at, word);
-        }
+        let start = HEADER_LENGTH + self.array(at, size_of_val(words)) as usize;
+        let cells = self.bytes[start..].as_chunks_mut().0;
+        cells.iter_mut().zip(words).for_each(|(cell, word)| *cell = word.to_le_bytes());
     }
 
     pub fn finish(mut self) -> Vec<u8> {

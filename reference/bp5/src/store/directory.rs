@@ -79,12 +79,11 @@ impl Store for Directory {
     }
 
     fn length(&self, file: FileName) -> io::Result<u64> {
-        let found = self.handle(file, false)?.metadata()?;
-        // Writing on through the handle would succeed, and reach nobody.
-        if self.writable && platform::is_deleted(&found) {
-            return Err(io::ErrorKind::NotFound.into());
+        match platform::length_and_deleted(&*self.handle(file, false)?)? {
+            // Writing on through the handle would succeed, and reach nobody.
+            (_, true) if self.writable => Err(io::ErrorKind::NotFound.into()),
+            (length, _) => Ok(length),
         }
-        Ok(found.len())
     }
 
     fn read_at(&self, file: FileName, offset: u64, out: &mut [u8]) -> io::Result<()> {
@@ -132,8 +131,17 @@ mod platform {
         File::options().write(writable).clone()
     }
 
-    pub fn is_deleted(file: &fs::Metadata) -> bool {
-        file.nlink() == 0
+    pub fn length_and_deleted(file: &File) -> io::Result<(u64, bool)> {
+        // Once asked for a file's times, Linux must journal new ones at the very next write.
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{AtFlags, StatxFlags, statx};
+            let wanted = StatxFlags::SIZE | StatxFlags::NLINK;
+            if let Ok(found) = statx(file, c"", AtFlags::EMPTY_PATH, wanted) {
+                return Ok((found.stx_size, found.stx_nlink == 0));
+            }
+        }
+        file.metadata().map(|found| (found.len(), found.nlink() == 0))
     }
 
     pub fn read_at(file: &File, offset: u64, out: &mut [u8]) -> io::Result<()> {
@@ -162,8 +170,8 @@ mod platform {
         options
     }
 
-    pub fn is_deleted(_file: &fs::Metadata) -> bool {
-        false
+    pub fn length_and_deleted(file: &File) -> io::Result<(u64, bool)> {
+        Ok((file.metadata()?.len(), false))
     }
 
     pub fn read_at(file: &File, offset: u64, out: &mut [u8]) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! What each variable is, which no later block, rank, step or append may contradict (`VAR-15`).
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use crate::buffer::Extents;
 use crate::format::array_entry::JOINED;

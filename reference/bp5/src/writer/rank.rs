@@ -7,9 +7,8 @@ use super::definitions::{Definitions, require_storable};
 use super::growing_file::DataFile;
 use super::rank_state::RankState;
 use crate::convert::Conversion;
-use crate::format::array_entry::{ArrayEntry, Extras};
+use crate::format::array_entry::Extras;
 use crate::format::field_name::Signature;
-use crate::format::variables::Content;
 use crate::{
     Attribute, ByteOrder, ElementType, Error, ErrorKind, MinMax, Operator, Placement, Result, Rule,
     Source, Value, VariableKind, WriterOptions, operators,
@@ -75,7 +74,7 @@ impl Rank<'_> {
             .and_then(|()| self.definitions.check(name, signature, &[]))
             .map_err(|error| error.within(format_args!("variable {name:?}")))?;
         self.definitions.record(name, signature, &[]);
-        *self.state.content(name, signature, Extras::default()) = Some(Content::Value(value));
+        self.state.set_value(name, signature, value);
         Ok(())
     }
 
@@ -92,11 +91,7 @@ impl Rank<'_> {
         let extras =
             Extras { operator: placement.operator.is_some(), statistics: self.options.statistics };
         self.definitions.check(name, signature, &shape)?;
-        if self
-            .state
-            .get(name)
-            .is_some_and(|earlier| earlier.content.is_some() && earlier.extras != extras)
-        {
+        if self.state.extras(name).is_some_and(|earlier| earlier != extras) {
             return Err(Error::invalid(
                 Rule::OperatorChange,
                 "within a step, all or none of its blocks have an operator",
@@ -107,24 +102,17 @@ impl Rank<'_> {
 
         self.definitions.record(name, signature, &shape);
         let location = self.state.locate(bytes.clone());
-        let new = || {
-            Content::Array(ArrayEntry {
-                dimensions: count.len(),
-                shape: shape.to_vec(),
-                ..ArrayEntry::default()
-            })
-        };
-        if let Content::Array(entry) =
-            self.state.content(name, signature, extras).get_or_insert_with(new)
-        {
-            entry.counts.extend_from_slice(&count);
-            entry.starts.extend_from_slice(&start);
-            entry.locations.push(location);
-            entry.payload_sizes.extend(extras.operator.then_some(bytes.end - bytes.start));
-            if let Some(MinMax { min, max }) = min_max {
-                min.encode(&mut entry.min_max);
-                max.encode(&mut entry.min_max);
-            }
+        let entry = self.state.entry(name, signature, extras);
+        if entry.block_count() == 0 {
+            entry.shape.extend_from_slice(&shape);
+        }
+        entry.counts.extend_from_slice(&count);
+        entry.starts.extend_from_slice(&start);
+        entry.locations.push(location);
+        entry.payload_sizes.extend(extras.operator.then_some(bytes.end - bytes.start));
+        if let Some(MinMax { min, max }) = min_max {
+            min.encode(&mut entry.min_max);
+            max.encode(&mut entry.min_max);
         }
         Ok(())
     }
