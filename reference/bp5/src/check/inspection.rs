@@ -6,6 +6,7 @@ use super::{Finding, Severity};
 use crate::format::field_name::Signature;
 use crate::format::layout_id::LayoutId;
 use crate::reader::stored_step::StoredStep;
+use crate::reader::verify::is_lesser;
 use crate::store::cut_short;
 use crate::{Attribute, Error, FileName, Reader, Result, Rule, Variable};
 
@@ -120,7 +121,7 @@ impl<'a> Inspection<'a> {
                 self.signature(&variable, number);
                 let extents = self.extents(&variable).map_err(|problem| variable.place(problem));
                 let checked = variable.fields().and(extents).and_then(|()| further(&variable));
-                if checked.as_ref().err().is_none_or(super::is_lesser) {
+                if checked.as_ref().err().is_none_or(is_lesser) {
                     inspected.variables.push(variable);
                 }
                 checked
@@ -142,9 +143,9 @@ impl<'a> Inspection<'a> {
         let problem = match start - previous_end {
             0 if step.table.is_padded() => return,
             0 => "has a record that is not padded to 8 bytes".into(),
-            gap => format!("follows a gap of {gap} bytes"),
+            gap => format!("follows a gap of {gap} bytes, as a second writer's step might"),
         };
-        let message = format!("step {} {problem}, so ADIOS2 may misread it", step.number);
+        let message = format!("step {} {problem}; ADIOS2 may misread it", step.number);
         let problem = Error::damaged(Rule::StepPacking, message).at(FileName::Metadata, start);
         self.add(Severity::Warning, problem, Some(step.number));
     }
@@ -182,7 +183,7 @@ impl<'a> Inspection<'a> {
     }
 
     fn add_by_kind(&mut self, problem: Error, step: usize) {
-        let severity = if super::is_lesser(&problem) { Severity::Warning } else { Severity::Error };
+        let severity = if is_lesser(&problem) { Severity::Warning } else { Severity::Error };
         self.add(severity, problem, Some(step));
     }
 

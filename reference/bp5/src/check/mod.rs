@@ -3,7 +3,6 @@
 //! The format has no checksums. A changed byte of array data shows only if it leaves a block's
 //! minimum and maximum wrong or its payload undecodable, and a changed single value not at all.
 
-mod data;
 mod inspection;
 
 use std::fmt;
@@ -15,6 +14,7 @@ use std::sync::Arc;
 pub use inspection::Inspected;
 pub(crate) use inspection::Inspection;
 
+use crate::reader::verify::verify;
 use crate::store::{Directory, Files, Store};
 use crate::{ByteOrder, Error, ErrorKind, FileName, Reader, Result, Rule};
 
@@ -165,7 +165,7 @@ impl<'a> Check<'a> {
             let verify_data = self.data;
             let mut count_bytes = |bytes| self.advance(&mut progress, 0, bytes);
             let step = inspection.step(number, &mut |variable| match verify_data {
-                true => data::verify(variable, &mut count_bytes),
+                true => verify(variable, &mut count_bytes),
                 false => Ok(()),
             });
             if step.is_whole {
@@ -225,11 +225,6 @@ pub(crate) fn never_committed(files: &Files) -> Result<bool> {
     let first_step =
         ByteOrder::Little.unsigned(&first_word).min(ByteOrder::Big.unsigned(&first_word));
     Ok(metadata_length - 8 <= first_step)
-}
-
-/// What this build cannot read may well be sound, and statistics spoiled by NaN lose no data.
-fn is_lesser(problem: &Error) -> bool {
-    problem.kind() == ErrorKind::Unsupported || problem.rule() == Some(Rule::StatisticsEdges)
 }
 
 /// What is known of a dataset that its writer has not closed.

@@ -86,8 +86,7 @@ impl Index {
         let bytes = files.read(FileName::Index, start..length.max(start))?;
         let witness = self.witness(files)?;
 
-        let before = self.steps.last().cloned();
-        let scan = Scan::new(self.cursor(&bytes, start), witness, before.as_deref());
+        let scan = Scan::new(self.cursor(&bytes, start), witness, &self.steps);
         self.intrusions = second_writer::find(&scan).into();
         let damage = match self.intrusions.first() {
             Some(intrusion) => Some(intrusion.diagnose(&scan)),

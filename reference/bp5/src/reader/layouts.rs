@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use crate::format::attributes::AttributeLayout;
@@ -22,6 +23,7 @@ pub(crate) struct Layouts {
     files: Files,
     byte_order: ByteOrder,
     state: Mutex<State>,
+    has_repeats: AtomicBool,
 }
 
 #[derive(Default)]
@@ -37,7 +39,7 @@ struct State {
 
 impl Layouts {
     pub fn new(files: Files, byte_order: ByteOrder) -> Self {
-        Self { files, byte_order, state: Mutex::default() }
+        Self { files, byte_order, state: Mutex::default(), has_repeats: false.into() }
     }
 
     /// Finds the entries added since the last call. Returns where the whole ones end and, if more
@@ -53,13 +55,19 @@ impl Layouts {
             match Entry::decode(&mut self.cursor(&frame, state.end), length) {
                 Ok(Entry { id, description }) => {
                     state.end = description.end;
-                    state.descriptions.entry(id).or_insert(description);
+                    let first = state.descriptions.entry(id).or_insert(description.clone());
+                    self.has_repeats.fetch_or(*first != description, Ordering::Relaxed);
                 }
                 Err(error) if error.kind() == ErrorKind::Damaged => state.tail = Some(error),
                 Err(error) => return Err(error),
             }
         }
         Ok((state.end, state.tail.clone()))
+    }
+
+    /// Whether a layout is there twice, which is the trace that ADIOS2 leaves when it appends.
+    pub fn has_repeats(&self) -> bool {
+        self.has_repeats.load(Ordering::Relaxed)
     }
 
     /// Every layout's ID, in the order of the file.

@@ -9,12 +9,13 @@ pub(crate) mod layouts;
 mod plan;
 mod projection;
 mod runs;
-mod scan;
+pub(crate) mod scan;
 pub(crate) mod second_writer;
 pub(crate) mod shape;
 mod step;
 pub(crate) mod stored_step;
 mod variable;
+pub(crate) mod verify;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -26,7 +27,6 @@ use std::{fmt, thread};
 use ndarray::ArrayD;
 
 pub use block::Block;
-pub(crate) use block::Statistics;
 pub use history::VariableSummary;
 use history::{AttributeHistory, VariableHistory};
 use index::Index;

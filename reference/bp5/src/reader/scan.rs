@@ -34,6 +34,11 @@ impl Witness<'_> {
         std::iter::successors(step_at(start), move |step| step_at(step.end))
     }
 
+    /// Whether the bytes that a record names hold a step of its ranks.
+    pub fn confirms(&self, record: &StepRecord) -> bool {
+        self.table(&record.metadata, record.ranks()).is_some()
+    }
+
     /// The table of a step of so many ranks, if these bytes hold one.
     pub fn table(&self, step: &Range<u64>, ranks: usize) -> Option<StepTable> {
         let table = step.start..step.start.checked_add(StepTable::length(ranks))?;
@@ -47,8 +52,8 @@ impl Witness<'_> {
 pub(super) struct Scan<'a> {
     pub records: Cursor<'a>,
     pub witness: Witness<'a>,
-    /// The last step before these records.
-    before: Option<&'a IndexedStep>,
+    /// The steps before these records.
+    before: &'a [Arc<IndexedStep>],
     pub steps: Vec<IndexedStep>,
     /// The writer map in force at the end.
     pub map: Option<Arc<WriterMap>>,
@@ -58,8 +63,9 @@ pub(super) struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(records: Cursor<'a>, witness: Witness<'a>, before: Option<&'a IndexedStep>) -> Self {
-        let (map, steps, starts) = (before.map(|step| step.map.clone()), Vec::new(), Vec::new());
+    pub fn new(records: Cursor<'a>, witness: Witness<'a>, before: &'a [Arc<IndexedStep>]) -> Self {
+        let (map, steps, starts) =
+            (before.last().map(|step| step.map.clone()), Vec::new(), Vec::new());
         let mut scan = Self { records, witness, before, steps, map, starts, stop: None };
         let mut rest = records;
         while !rest.is_empty() && scan.stop.is_none() {
@@ -73,8 +79,16 @@ impl<'a> Scan<'a> {
         self.stop.as_ref().and(self.starts.last().copied())
     }
 
-    pub fn last_step(&self) -> Option<&IndexedStep> {
-        self.steps.last().or(self.before)
+    /// Where in `md.0` the last step ends that `md.0` itself agrees with.
+    pub fn confirmed_end(&self) -> u64 {
+        let records =
+            self.before.iter().map(Arc::as_ref).chain(&self.steps).map(|step| &step.record);
+        let confirmed = records.rev().find(|record| self.witness.confirms(record));
+        confirmed.map_or(0, |record| record.metadata.end)
+    }
+
+    fn last_step(&self) -> Option<&IndexedStep> {
+        self.steps.last().or(self.before.last().map(Arc::as_ref))
     }
 
     /// Whether one of the records that decoded starts here.
@@ -90,13 +104,17 @@ impl<'a> Scan<'a> {
     }
 
     fn first_number(&self) -> usize {
-        self.before.map_or(0, |step| step.record_number + 1)
+        self.before.last().map_or(0, |step| step.record_number + 1)
     }
 
     fn next(&mut self, rest: &mut Cursor<'_>) -> Result<()> {
         let start = rest.offset();
         self.starts.push(start);
         let record = Record::decode(rest, self.map.as_ref().map(|map| map.ranks()));
+        let record = record.map_err(|error| match error.rule() {
+            Some(Rule::PartialIndexRecord) => error.and("the index is cut short"),
+            _ => error,
+        });
         match (record.map_err(|error| self.blame(start, error))?, self.map.clone()) {
             (Record::WriterMap(map), _) => self.map = Some(Arc::new(map)),
             (Record::Step(record), Some(map)) => {
@@ -121,7 +139,7 @@ impl<'a> Scan<'a> {
         }
         if step.end > self.witness.length {
             let error = cut_short(FileName::Metadata, self.witness.length, step.clone());
-            return Err(error.within(format_args!("the step that md.idx commits at byte {offset}")));
+            return Err(error.within(format_args!("step {}", self.before.len() + self.steps.len())));
         }
         let is_step = |found: Range<u64>| self.witness.table(&found, record.ranks()).is_some();
         if step.start > free && self.witness.steps_from(free).next().is_some_and(is_step) {
@@ -134,7 +152,10 @@ impl<'a> Scan<'a> {
     /// gap or `md.0` ends it at `start`, this takes it back and returns where its record is.
     fn retract_before(&mut self, start: u64) -> Option<u64> {
         let (last, earlier) = self.steps.split_last()?;
-        let free = earlier.last().or(self.before).map_or(0, |step| step.record.metadata.end);
+        let free = earlier
+            .last()
+            .or(self.before.last().map(Arc::as_ref))
+            .map_or(0, |step| step.record.metadata.end);
         let own = self.witness.steps_from(last.record.metadata.start).next();
         if last.record.metadata.start == free && own.is_none_or(|own| own.end != start) {
             return None;

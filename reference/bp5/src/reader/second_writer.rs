@@ -10,6 +10,7 @@ use std::ops::Range;
 use super::scan::{Scan, Witness};
 use crate::format::bytes::Cursor;
 use crate::format::index::{STEP_KIND, STEP_PREFIX_LENGTH, StepRecord};
+use crate::format::step::StepTable;
 use crate::format::variables::DATA_SIZE_OFFSET;
 use crate::{Error, FileName, Result, Rule};
 
@@ -118,26 +119,25 @@ fn candidates<'a>(scan: &Scan<'a>) -> impl Iterator<Item = (u64, StepRecord, Cur
 }
 
 fn is_stray(scan: &Scan<'_>, offset: u64, record: &StepRecord) -> bool {
-    let is_in_metadata = |ranks| scan.witness.table(&record.metadata, ranks).is_some();
+    let is_in_metadata = scan.witness.confirms(record);
     let Some(stop) = scan.stopped_at().filter(|&stop| stop <= offset) else {
-        return is_in_metadata(record.ranks());
+        return is_in_metadata;
     };
-    let own_ranks = scan.map.as_ref().map(|map| map.file_of_rank.len());
-    match own_ranks.filter(|&own| own != record.ranks()) {
-        // The first writer may since have written over the stray step, so md.0 is no help. But a
-        // record of its own, with a wrong length, can pass for one of other ranks.
-        Some(own) => !is_in_metadata(own),
-        None => {
-            (own_ranks.is_some() || offset > stop)
-                && is_in_metadata(record.ranks())
-                && !continues_metadata(scan, record)
+    let has_other_ranks = scan.map.as_ref().map(|map| map.file_of_rank.len() != record.ranks());
+    match has_other_ranks {
+        // The first writer may since have written over the stray step. A record of other ranks, in
+        // the middle of the one that broke, is evidence enough.
+        Some(true) if offset > stop && offset < stop + STEP_PREFIX_LENGTH => {
+            record.metadata.end - record.metadata.start >= StepTable::length(record.ranks())
         }
+        Some(true) => is_in_metadata,
+        Some(false) | None => is_in_metadata && !continues_metadata(scan, record),
     }
 }
 
 /// Whether `md.0` leads on from the last good step to this one, as it does to a step of its own.
 fn continues_metadata(scan: &Scan<'_>, record: &StepRecord) -> bool {
-    let mut start = scan.last_step().map_or(0, |last| last.record.metadata.end);
+    let mut start = scan.confirmed_end();
     let mut steps = scan.witness.steps_from(start);
     while start < record.metadata.start {
         let Some(step) = steps.next() else { return false };

@@ -55,6 +55,11 @@ impl StoredStep {
         self.layouts.len()
     }
 
+    /// Where later steps begin in a rank's data file.
+    pub fn data_limit(&self, rank: usize) -> u64 {
+        self.data_limits[rank]
+    }
+
     pub fn cursor(&self) -> Cursor<'_> {
         self.dataset.metadata_cursor(&self.bytes, self.indexed.record.metadata.start)
     }

@@ -7,7 +7,7 @@ use ndarray::ArrayD;
 
 use super::block::{Part, Statistics};
 use super::plan::{self, Plan};
-use super::{Dataset, shape};
+use super::{Dataset, shape, verify};
 use crate::buffer::Extents;
 use crate::format::field_name::{Declaration, Signature, decode_name};
 use crate::format::layout::{Field, Layout};
@@ -63,13 +63,14 @@ impl Variable {
                 parts.push(part);
             }
             let shape = shape::settle(step, declaration.kind, &mut parts)?;
-            Ok(Self {
+            let variable = Self {
                 declaration: declaration.clone(),
                 parts,
                 step: step.number,
                 shape,
                 decoded: Mutex::default(),
-            })
+            };
+            verify::require_not_refilled(&variable).map(|()| variable)
         };
         assemble().map_err(|error| {
             error.within(format_args!("step {}, variable {:?}", step.number, declaration.name))

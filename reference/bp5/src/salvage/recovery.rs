@@ -13,6 +13,7 @@ use crate::format::bytes::Cursor;
 use crate::format::index::{Record, STEP_PREFIX_LENGTH, StepRecord, WriterMap};
 use crate::format::step::StepTable;
 use crate::reader::index::{Index, IndexedStep};
+use crate::reader::scan::Witness;
 use crate::store::Files;
 use crate::{Error, FileName, Result};
 
@@ -32,7 +33,7 @@ pub(super) fn recover(files: &Files, index: &mut Index) -> Result<Recovery> {
     // A record with a wrong length in it is noticed only at the next one.
     let witness = index.witness(files)?;
     if let Some(last) = index.steps.last()
-        && witness.table(&last.record.metadata, last.record.ranks()).is_none()
+        && !witness.confirms(&last.record)
     {
         index.truncate(index.steps.len() - 1);
     }
@@ -44,6 +45,7 @@ pub(super) fn recover(files: &Files, index: &mut Index) -> Result<Recovery> {
         rest: index.cursor(&bytes, index.end()),
         map: index.steps.last().map(|step| step.map.clone()),
         steps: &steps,
+        witness,
     };
     let mut lost = Vec::new();
     let mut skip = |index: &mut Index, steps: &[Range<u64>], map: Option<Arc<WriterMap>>| {
@@ -88,6 +90,7 @@ struct Search<'a> {
     rest: Cursor<'a>,
     map: Option<Arc<WriterMap>>,
     steps: &'a [Range<u64>],
+    witness: Witness<'a>,
 }
 
 impl<'a> Search<'a> {
@@ -99,7 +102,8 @@ impl<'a> Search<'a> {
         let mut at = self.rest;
         while !at.is_empty() {
             let mut after = at;
-            let Some(record) = StepRecord::recognize(&mut after) else {
+            let found = StepRecord::recognize(&mut after);
+            let Some(record) = found.filter(|record| self.witness.confirms(record)) else {
                 at = at.skip(1, "").ok()?;
                 continue;
             };
@@ -109,7 +113,7 @@ impl<'a> Search<'a> {
                 && let Some(map) = self.map_of(at.offset(), record.ranks() as u64, skipped as u64)
             {
                 let (skipped, steps) = self.steps.split_at(skipped);
-                *self = Self { rest: after, map: Some(map.clone()), steps: &steps[1..] };
+                *self = Self { rest: after, map: Some(map.clone()), steps: &steps[1..], ..*self };
                 let extent = at.offset()..after.offset();
                 return Some((skipped, IndexedStep { record, map, record_number: 0, extent }));
             }

@@ -21,20 +21,28 @@ pub(super) struct Existing {
 /// The caller holds the lock.
 pub(super) fn files(files: &Files, options: &WriterOptions) -> Result<Existing> {
     match options.mode {
-        Mode::Create | Mode::AppendAfter(0) => start_anew(files),
-        Mode::Append if check::never_committed(files)? => start_anew(files),
+        Mode::Create | Mode::AppendAfter(0) => start_anew(files, options),
+        Mode::Append if check::never_committed(files)? => start_anew(files, options),
         Mode::Append => keep(files, options, None),
         Mode::AppendAfter(steps) => keep(files, options, Some(steps)),
     }
 }
 
-fn start_anew(files: &Files) -> Result<Existing> {
+fn start_anew(files: &Files, options: &WriterOptions) -> Result<Existing> {
     let present = files.list()?;
-    // An old index goes first, since it commits the rest. A new one comes last: without mmd.0
-    // beside it, ADIOS2 takes the dataset for BP4.
-    let old_index = present.iter().copied().filter(|&file| file == FileName::Index);
-    for file in old_index.chain([FileName::Layouts, FileName::Metadata, FileName::Index]) {
-        files.set_length(file, 0)?;
+    let cut = |file, length| {
+        files.set_length(file, length)?;
+        if options.durable { files.sync(file) } else { Ok(()) }
+    };
+    // Old steps leave the index first, since it commits the rest. Its header stays until md.0 is
+    // empty, or a crash in between would look like a dataset that has lost its index.
+    if files.length_if_present(FileName::Index)? > Some(HEADER_LENGTH) {
+        files.write_at(FileName::Index, ACTIVE_FLAG_OFFSET, &[1])?;
+        cut(FileName::Index, HEADER_LENGTH)?;
+    }
+    // The index comes last: without mmd.0 beside it, ADIOS2 takes the dataset for BP4.
+    for file in [FileName::Layouts, FileName::Metadata, FileName::Index] {
+        cut(file, 0)?;
     }
     for file in present.into_iter().filter(|file| matches!(file, FileName::Data(_))) {
         files
@@ -75,7 +83,7 @@ fn keep(files: &Files, options: &WriterOptions, steps: Option<usize>) -> Result<
         _ => {}
     }
     let Some(last) = kept.checked_sub(1).map(|last| &reader.index.steps[last]) else {
-        return start_anew(files);
+        return start_anew(files, options);
     };
 
     // The index is cut first, so that it never refers to bytes that are gone.

@@ -1,20 +1,64 @@
-//! The checks that read array data: payloads decode, and statistics match.
+//! Holds array data against the metadata: payloads must decode, and statistics match.
 
-use crate::reader::Statistics;
-use crate::{Block, ElementType, MinMax, Result, Rule, Value, Variable, operators};
+use super::block::Statistics;
+use crate::{
+    Block, ElementType, Error, ErrorKind, MinMax, Result, Rule, Value, Variable, operators,
+};
 
 /// A multiple of the size of every number.
 const CHUNK_BYTES: u64 = 1 << 20;
+/// ADIOS2 starts what it appends to a data file at a multiple of this.
+const STRIPE_BYTES: u64 = 4096;
+
+/// What this build cannot read may well be sound, and statistics spoiled by NaN lose no data.
+pub(crate) fn is_lesser(problem: &Error) -> bool {
+    problem.kind() == ErrorKind::Unsupported || problem.rule() == Some(Rule::StatisticsEdges)
+}
+
+/// When ADIOS2 appends to a data file that was cut short, it fills the file with zeros up to the
+/// next stripe, and a block that ended there looks whole again. So in a dataset that ADIOS2 has
+/// appended to, a block that ends in zeros just before a later step is held to its statistics.
+pub(super) fn require_not_refilled(variable: &Variable) -> Result<()> {
+    if !variable.dataset().layouts.has_repeats() {
+        return Ok(());
+    }
+    let is_suspect = |block: &Block<'_>| {
+        let limit = block.part.step.data_limit(block.rank());
+        let ends_in_zeros = |(file, bytes): (_, std::ops::Range<u64>)| {
+            let last = bytes.end - variable.element_type().size() as u64..bytes.end;
+            limit - bytes.end < STRIPE_BYTES
+                && variable
+                    .dataset()
+                    .files
+                    .read(file, last)
+                    .is_ok_and(|last| last.iter().all(|&byte| byte == 0))
+        };
+        limit.is_multiple_of(STRIPE_BYTES)
+            && block.has_data()
+            && !block.has_operator()
+            && matches!(block.statistics(), Statistics::Known(_))
+            && block.extent().is_ok_and(ends_in_zeros)
+    };
+    for block in variable.blocks().filter(is_suspect) {
+        match verify_block(block, &mut Vec::new(), &mut |_| {}) {
+            Err(problem) if problem.rule() == Some(Rule::Statistics) => {
+                return Err(problem.and("the file may have been cut short and then appended to"));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
 
 /// Returns the first damage, or else the first lesser problem. `progress` is told of bytes read.
-pub(super) fn verify(variable: &Variable, progress: &mut dyn FnMut(u64)) -> Result<()> {
+pub(crate) fn verify(variable: &Variable, progress: &mut dyn FnMut(u64)) -> Result<()> {
     let (mut chunk, mut lesser) = (Vec::new(), Ok(()));
     for block in variable.blocks().filter(Block::has_data) {
-        let place = |problem: crate::Error| {
+        let place = |problem: Error| {
             variable.place(problem.within(format_args!("block {}", block.number())))
         };
         match verify_block(block, &mut chunk, progress).map_err(place) {
-            Err(problem) if super::is_lesser(&problem) => lesser = lesser.and(Err(problem)),
+            Err(problem) if is_lesser(&problem) => lesser = lesser.and(Err(problem)),
             verified => verified?,
         }
     }
@@ -77,9 +121,9 @@ fn verify_block(
     let problem = match has_nan
         || found.is_some_and(|found| is_infinite(&found.min) && found.min == found.max)
     {
-        true => crate::Error::damaged(Rule::StatisticsEdges, message)
+        true => Error::damaged(Rule::StatisticsEdges, message)
             .and("ADIOS2 gets them wrong for NaN and infinities"),
-        false => crate::Error::damaged(Rule::Statistics, message),
+        false => Error::damaged(Rule::Statistics, message),
     };
     Err(problem.at(file, bytes.start))
 }
