@@ -1,6 +1,8 @@
 //! Datasets that real ADIOS2 wrote, against the formulas that their programs followed.
 
-use bp5::{Complex, ElementType, ErrorKind, FileName, LongDoubleFormat, Selection, Value};
+use bp5::{
+    Complex, ElementType, ErrorKind, FileName, LongDoubleFormat, Placement, Selection, Value,
+};
 use insta::assert_snapshot;
 use ndarray::{Array, array};
 
@@ -178,4 +180,29 @@ fn a_big_endian_dataset_is_not_appended_to() {
     let options = WriterOptions::new().mode(bp5::Mode::Append);
     let error = options.open_store(golden_files("2.10.2/s390x-linux/ten-steps")).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
+}
+
+/// No installable ADIOS2 is built with derived variables, so this one is made by editing bytes.
+#[test]
+fn a_derived_variable_has_statistics_but_refuses_its_values() {
+    let mut files = written(WriterOptions::new(), |writer| {
+        writer.put_array("plain", &Placement::whole(), &[1u8; 0x1230])?;
+        writer.put_array("_______sum", &Placement::whole(), &[2.0, 4.0])
+    })
+    .files();
+    let mut replace = |file, old: &[u8], new: &[u8]| {
+        let bytes = files.get_mut(&file).unwrap();
+        let at = bytes.windows(old.len()).rposition(|window| window == old).unwrap();
+        bytes[at..][..old.len()].copy_from_slice(new);
+    };
+    replace(FileName::Layouts, b"BPG_8_10________sum", b"BPG-4-eAA=-8_10_sum");
+    replace(FileName::Metadata, &0x1230u64.to_le_bytes(), &[0xff; 8]);
+
+    let reader = open(&files.into_iter().collect());
+    let derived = variable(&reader, 0, "sum");
+    assert_eq!(range_of(&derived).unwrap(), "2.0 to 4.0");
+    let error = derived.read::<f64>(&Selection::all()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert_snapshot!(error.message(), @r#"step 0, variable "sum": it is a derived variable whose values were not stored"#);
+    assert_eq!(elements::<u8>(&reader, 0, "plain"), [1; 0x1230]);
 }
