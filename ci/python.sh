@@ -7,7 +7,7 @@ package=reference/python
 work=$target/python
 rm -rf "$work/wheel" "$work/clean" "$work/site"
 mkdir -p "$work"
-export PYTHONDONTWRITEBYTECODE=1 CARGO_TARGET_DIR=$work/target
+export PYTHONDONTWRITEBYTECODE=1 CARGO_TARGET_DIR=$target
 
 for_tests=(python=3.12 'adios2=2.12.1=mpi_mpich*' mpi4py 'pytorch=*=cpu_generic*' pytest)
 need_conda python-tests "${for_tests[@]}" &
