@@ -1,5 +1,3 @@
 #![no_main]
 
-use bp5_fuzz::dataset::TARGET;
-
-libfuzzer_sys::fuzz_target!(init: TARGET.plant_seeds(), |input: &[u8]| (TARGET.run)(input));
+bp5_fuzz::fuzzer!(bp5_fuzz::dataset::TARGET, changing words);

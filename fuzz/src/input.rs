@@ -9,7 +9,7 @@ use bp5::{ByteOrder, FileName, Rule};
 /// Longer seeds would slow every run for the sake of a few.
 pub const LONGEST: usize = 32 << 10;
 
-const MARKER: &[u8] = b"\xa7--part\n";
+pub const MARKER: &[u8] = b"\xa7--part\n";
 
 pub fn join<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
     parts.into_iter().collect::<Vec<_>>().join(MARKER)

@@ -12,6 +12,7 @@ pub mod dataset;
 pub mod payload;
 
 mod input;
+pub mod mutate;
 mod sample;
 
 use std::path::Path;
@@ -20,6 +21,23 @@ use std::{env, fs};
 use bp5::{Error, ErrorKind};
 
 use crate::sample::Sample;
+
+/// Makes a binary of a [`Target`], with or without [`mutate::change_a_word`].
+#[macro_export]
+macro_rules! fuzzer {
+    ($target:path) => {
+        libfuzzer_sys::fuzz_target!(init: $target.plant_seeds(), |input: &[u8]| ($target.run)(input));
+    };
+    ($target:path, changing words) => {
+        $crate::fuzzer!($target);
+        libfuzzer_sys::fuzz_mutator!(|input: &mut [u8], size: usize, most: usize, seed: u32| {
+            match $crate::mutate::change_a_word(&mut input[..size], seed) {
+                Some(()) if size <= most => size,
+                _ => libfuzzer_sys::fuzzer_mutate(input, size, most),
+            }
+        });
+    };
+}
 
 /// One fuzz target.
 pub struct Target {

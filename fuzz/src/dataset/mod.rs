@@ -4,8 +4,11 @@
 mod query;
 mod rewrite;
 
+use std::ops::ControlFlow;
+
 use arbitrary::Unstructured;
 use bp5::check::{Check, Report};
+use bp5::explain::{Note, explain};
 use bp5::store::Memory;
 use bp5::{ElementType, ErrorKind, FileName, Reader, Result, Selection, Variable};
 
@@ -32,7 +35,8 @@ fn run(input: &[u8]) {
     let mut choices = Unstructured::new(parts.next().unwrap_or_default());
     let memory: Memory = file_names().zip(parts.map(<[u8]>::to_vec)).collect();
     let Some(reader) = accepted(Reader::from_store(memory.clone())) else {
-        return assert!(!check(&memory).is_some_and(|report| report.is_sound()));
+        assert!(!check(&memory).is_some_and(|report| report.is_sound()));
+        return assert_explanation_is_true(&memory);
     };
     let variables = variables(&reader);
     if variables.iter().any(has_large_payload) {
@@ -41,9 +45,10 @@ fn run(input: &[u8]) {
     }
     let Some(report) = check(&memory) else { return };
     assert_whole_steps_read(&reader, &report);
-    match choices.int_in_range(0..=2) {
+    match choices.int_in_range(0..=3) {
         Ok(1) => query::ask(&reader, &variables, &mut choices),
         Ok(2) => rewrite::append(&memory, &reader, &report),
+        Ok(3) => assert_explanation_is_true(&memory),
         _ => rewrite::salvage(&memory, &reader, &report),
     }
 }
@@ -119,11 +124,24 @@ fn read_step(reader: &Reader, step: usize) -> Result<Vec<BlockContent>> {
     Ok(contents)
 }
 
+/// Whatever `explain` shows at an offset is what the file holds there.
+fn assert_explanation_is_true(memory: &Memory) {
+    let (files, mut file) = (memory.files(), &[][..]);
+    accepted(explain(memory.clone(), None, &mut |note| {
+        match note {
+            Note::File(name, _) => file = files.get(&name).map_or(&[], Vec::as_slice),
+            Note::Bytes(offset, bytes, _) => assert!(file[offset as usize..].starts_with(bytes)),
+            Note::Heading(_) | Note::Finding(_) => {}
+        }
+        ControlFlow::Continue(())
+    }));
+}
+
 /// The dataset, and shorter ones cut from it, each with every kind of choice.
 fn seeds(sample: &Sample) -> Vec<Vec<u8>> {
     let datasets = [Some(sample.files.clone()), sample.beginning(1), sample.beginning(2)];
     let seeds = datasets.iter().flatten().flat_map(|files| {
-        [0, 1, 2].map(|first| {
+        [0, 1, 2, 3].map(|first| {
             let choices: Vec<u8> =
                 (0..64).map(|n: u8| n.wrapping_mul(37).wrapping_add(first)).collect();
             let files = file_names().map_while(|name| files.get(&name)).map(Vec::as_slice);
