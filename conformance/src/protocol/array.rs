@@ -70,8 +70,8 @@ pub struct Array {
     /// The extents; empty for a single value.
     pub shape: Vec<usize>,
     /// The elements in memory order, little-endian, as two hexadecimal digits to a byte.
-    #[serde(rename = "hex", with = "const_hex")]
-    #[schemars(with = "String")]
+    #[serde(rename = "hex", with = "const_hex::serde::no_prefix")]
+    #[schemars(with = "String", pattern("^[0-9a-fA-F]*$"))]
     pub bytes: Vec<u8>,
 }
 
