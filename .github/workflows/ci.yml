@@ -32,7 +32,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stage: [lint-rust, lint-scripts, python, fuzz]
+        stage: [lint-rust, lint-scripts, adapters, browser, python, fuzz]
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:

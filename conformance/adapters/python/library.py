@@ -8,9 +8,9 @@ from typing import Any
 from wire import Json
 
 MAX_RANKS = 8
-TYPES = ["complex", "strings", "local-arrays", "local-values", "attributes"]
+DATA = ["complex", "strings", "local-arrays", "local-values", "joined-arrays", "attributes"]
 WRITING = ["append", "empty-attributes"]
-READING = ["joined-arrays", "flatten", "step-access", "random-access", "live", "step-ranges"]
+READING = ["blocks", "flatten", "step-access", "random-access", "live", "step-ranges"]
 BUFFERS = ["buffers", "typed-buffers"]
 # ADIOS2 reaches these through its IO and Engine objects.
 ENGINE = ["flush", "append-after", "no-statistics", "flatten", "parameters"]
@@ -28,17 +28,15 @@ class Library:
     def greeting(self, name: str | None, memory: list[str]) -> Json:
         version = self.module.__version__
         family = f"adios2-{'.'.join(version.split('.')[:2])}" if self.is_adios2 else "reference"
-        writing, reading = TYPES + WRITING + memory, TYPES + READING + BUFFERS + memory
+        writing, reading = DATA + WRITING + memory, DATA + READING + BUFFERS + memory
         if self.is_adios2:
             operators = [operator for operator in OPERATORS if self.has_operator(operator)]
             writing += ENGINE + operators
             # Statistics are left out: this API gives them only as rounded text.
-            reading += ["blocks", *operators]
+            reading += operators
         else:
-            writing += ["bzip2"]
-            reading += ["blocks", *OPERATORS]
-        if hasattr(self.module, "JoinedDim"):
-            writing.append("joined-arrays")
+            writing += ["bzip2", "modified-attributes"]
+            reading += ["statistics", *OPERATORS]
         return {
             "protocol": 1,
             "name": name or f"{family}-{'mpi' if self.mpiexec else 'python'}",

@@ -40,6 +40,7 @@ class Reader:
             "attributes": self.attributes,
             "describe": self.describe,
             "blocks": self.blocks,
+            "statistics": self.statistics,
             "get": self.get,
             "close-reader": self.close,
         }
@@ -100,6 +101,9 @@ class Reader:
     def describe(self, request: Json) -> Json:
         variable = self.variable(request["variable"])
         with library_call():
+            # Only `bp5` has a type for each step.
+            if request["step"] and not self.library.is_adios2:
+                variable.set_step_selection([request["step"], 1])
             name, shape = variable.type(), list(variable.shape(request["step"]))
             is_local_array = not shape and not variable.single_value()
         return {
@@ -124,6 +128,14 @@ class Reader:
             for block in listed
         ]
         return {"reply": "blocks", "blocks": blocks}
+
+    def statistics(self, request: Json) -> Json:
+        with library_call():
+            least, greatest = self.stream.minmax(request["variable"])
+        return {
+            "reply": "statistics",
+            "bounds": None if least is None else encode((least, greatest)),
+        }
 
     def get(self, request: Json) -> Json:
         name, selection = request["variable"], self.selection(request)

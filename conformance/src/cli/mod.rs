@@ -1,14 +1,20 @@
 //! The command line.
 
+mod errata;
+mod export;
 mod run;
+mod schema;
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
 use crate::adapters;
+use crate::implementations::Launch;
+use crate::report::Report;
 use crate::report::text::lines;
 
 /// Has implementations of BP5 read each other's files, and judges them against a model.
@@ -29,6 +35,21 @@ enum Command {
     /// Speak the adapter protocol on standard input and output
     #[command(subcommand)]
     Adapter(Adapter),
+    /// Join the reports of a run's shards, and exit as the whole run would have
+    Merge {
+        /// Each shard's report.json, or the folder that holds it
+        #[arg(required = true, value_name = "REPORT")]
+        reports: Vec<PathBuf>,
+        /// Write report.json, junit.xml, summary.md and report.html here
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
+    /// Write the cases as plain datasets with expected values
+    Export(export::Export),
+    /// Print the JSON Schema of the adapter protocol
+    Schema,
+    /// Run the smallest case of each known failure, and print them all as Markdown
+    Errata,
 }
 
 #[derive(Subcommand)]
@@ -41,6 +62,13 @@ enum Adapter {
         #[arg(long, value_name = "PATH")]
         library: PathBuf,
     },
+    /// For the Python package bp5 or adios2
+    #[command(disable_help_flag = true)]
+    Python {
+        /// The adapter's own options; --help lists them
+        #[arg(allow_hyphen_values = true)]
+        options: Vec<OsString>,
+    },
 }
 
 /// Does what the program's arguments say.
@@ -52,6 +80,11 @@ pub fn main() -> ExitCode {
         Some(Command::Adapter(Adapter::Adios2 { library })) => {
             adapters::serve_adios2(&library).map(|()| true)
         }
+        Some(Command::Adapter(Adapter::Python { options })) => serve_python(&options),
+        Some(Command::Merge { reports, out }) => merge(&reports, out.as_deref()),
+        Some(Command::Export(export)) => export.run().map(|()| true),
+        Some(Command::Schema) => print(&format!("{:#}\n", schema::protocol())).map(|()| true),
+        Some(Command::Errata) => errata::generate().and_then(|page| print(&page)).map(|()| true),
     };
     as_expected.map_or_else(
         |error| {
@@ -60,6 +93,20 @@ pub fn main() -> ExitCode {
         },
         |as_expected| ExitCode::from(u8::from(!as_expected)),
     )
+}
+
+fn serve_python(options: &[OsString]) -> Result<bool> {
+    let status = Launch::python_adapter()?.command().args(options).status();
+    let status = status.context("cannot start Python")?;
+    status.success().then_some(true).with_context(|| format!("Python ended with {status}"))
+}
+
+fn merge(paths: &[PathBuf], out: Option<&Path>) -> Result<bool> {
+    let report =
+        Report::merge(paths.iter().map(|path| Report::load(path)).collect::<Result<_>>()?)?;
+    out.map_or(Ok(()), |out| report.save(out))?;
+    print(&report.terminal(console::colors_enabled()))?;
+    Ok(report.is_as_expected())
 }
 
 /// Prints to standard output. A reader that has left, as `head` does, is no error.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::Args;
+use clap::{Args, Parser};
 
 use super::print;
 use crate::implementations::Implementation;
@@ -84,6 +84,13 @@ pub(super) struct Run {
 }
 
 impl Run {
+    /// A run of these implementations, with every other flag at its default.
+    pub fn of(implementations: &[&str], filter: &[String]) -> Self {
+        let defaults = super::Arguments::parse_from(["bp5-conformance"]).run;
+        let implementations = implementations.iter().map(|&name| name.to_owned()).collect();
+        Self { implementations, filter: filter.to_owned(), ..defaults }
+    }
+
     /// Says whether all went as expected.
     pub fn run(&self) -> Result<bool> {
         let written = match (&self.scenario[..], self.random) {
@@ -123,7 +130,7 @@ impl Run {
     }
 
     /// The cases of this shard, and the size of the whole run.
-    fn choose(&self, mut cases: Vec<Case>) -> Result<(Vec<Case>, Counts)> {
+    pub fn choose(&self, mut cases: Vec<Case>) -> Result<(Vec<Case>, Counts)> {
         for glob in &self.filter {
             ensure!(
                 cases.iter().any(|case| selects(glob, &case.name)),
@@ -144,7 +151,7 @@ impl Run {
         Ok((cases.map(|(_, case)| case).collect(), counts))
     }
 
-    fn runner(&self) -> Result<Runner> {
+    pub fn runner(&self) -> Result<Runner> {
         let mut known = Lists::built_in()?;
         let folder = self
             .known_failures

@@ -2,7 +2,7 @@
 
 mod compare;
 mod reading;
-mod wording;
+pub(crate) mod wording;
 mod writing;
 
 use std::fmt;

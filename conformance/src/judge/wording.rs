@@ -87,7 +87,7 @@ pub(super) fn position(shape: &[usize], index: usize) -> String {
     }
 }
 
-pub(super) fn element(element: Type, bytes: &[u8]) -> String {
+pub(crate) fn element(element: Type, bytes: &[u8]) -> String {
     let number = |number: Number| match number {
         Number::Integer(integer) => integer.to_string(),
         Number::Real(real) if real.is_nan() => format!("NaN ({})", const_hex::encode(bytes)),

@@ -55,7 +55,7 @@ impl<'a> Finding<'a> {
         };
         field("writer", &self.side(Blame::Writer, |result| &result.writer));
         field("reader", &self.side(Blame::Reader, |result| &result.reader));
-        for id in &first.rules {
+        if let Some(id) = first.rules.first() {
             match bp5::Rule::from_id(id) {
                 Some(rule) => field("rule", &format!("{id}, {}: {}", rule.level(), rule.summary())),
                 None => field("rule", id),
