@@ -47,6 +47,11 @@ impl Salvage {
             &report.moved_attributes,
         );
         attributes(out, "Attributes whose last change is lost", &report.stale_attributes);
+        if report.may_lack_attributes {
+            out.line(
+                "Any attribute that an unreadable step set is missing, or has its older value.",
+            );
+        }
         if report.unflattened {
             out.line(
                 "The source showed its steps as one. The copy does not, as that would have holes.",

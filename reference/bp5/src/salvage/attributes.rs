@@ -16,30 +16,42 @@ pub(super) type Attributes = BTreeMap<String, Attribute>;
 pub(super) struct Orphans {
     /// What the lost steps since the last kept one have set.
     pending: Attributes,
+    is_pending_incomplete: bool,
     /// What the destination's attributes are so far.
     current: Attributes,
     pub moved: BTreeSet<String>,
+    /// Whether a kept step follows one whose attributes do not read.
+    pub is_incomplete: bool,
 }
 
 impl Orphans {
     /// Takes in what can still be read of a lost step's attributes.
-    pub fn rescue(&mut self, reader: &Reader, step: usize) -> Result<()> {
+    pub fn rescue(&mut self, reader: &Reader, step: usize) {
+        self.is_pending_incomplete |= self.read(reader, step).is_err();
+    }
+
+    fn read(&mut self, reader: &Reader, step: usize) -> Result<()> {
         let (dataset, record) = (&reader.dataset, &reader.index.steps[step].record);
         let extent = record.metadata.clone();
         Intrusion::require_spared(&reader.index.intrusions, FileName::Metadata, &extent)?;
         let bytes = dataset.files.read(FileName::Metadata, extent.clone())?;
         let cursor = dataset.metadata_cursor(&bytes, extent.start);
         let table = StepTable::decode(cursor, cursor.len(), record.ranks())?;
+        let mut first_failure = Ok(());
         for slot in 0..record.ranks() {
             let record = table.attribute_record(cursor, slot)?;
-            let layout = dataset.layouts.of_attributes(record);
-            self.pending.extend(layout.and_then(|of| of.decode_record(record)).unwrap_or_default());
+            if !record.is_empty() {
+                let set =
+                    dataset.layouts.of_attributes(record).and_then(|of| of.decode_record(record));
+                first_failure = first_failure.and(set.map(|set| self.pending.extend(set)));
+            }
         }
-        Ok(())
+        first_failure
     }
 
     /// Notes what a kept step sets, and returns what it must set as well.
     pub fn adopt(&mut self, own: &Attributes) -> Attributes {
+        self.is_incomplete |= self.is_pending_incomplete;
         let mut adopted = self.take_changes();
         adopted.retain(|name, _| !own.contains_key(name));
         self.moved.extend(adopted.keys().cloned());

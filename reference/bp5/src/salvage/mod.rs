@@ -34,6 +34,9 @@ pub struct Report {
     pub moved_attributes: Vec<String>,
     /// The attributes whose last value is lost, because no step after the change was kept.
     pub stale_attributes: Vec<String>,
+    /// Whether a kept step follows a lost one whose attributes do not read, so that it may lack an
+    /// attribute or have an older value.
+    pub may_lack_attributes: bool,
     /// Whether the source showed its steps as one and the destination does not, since the blocks of
     /// the lost steps would read as holes.
     pub unflattened: bool,

@@ -50,7 +50,7 @@ impl<'a> Output<'a> {
     }
 
     pub fn skip(&mut self, number: usize) {
-        let _lost_with_the_step = self.orphans.rescue(self.source, number);
+        self.orphans.rescue(self.source, number);
     }
 
     pub fn copy(&mut self, number: usize, progress: &mut dyn FnMut(u64)) -> Result<()> {
@@ -69,6 +69,7 @@ impl<'a> Output<'a> {
         last.adopted.extend(new);
         self.write_held()?;
         report.stale_attributes = stale;
+        report.may_lack_attributes = self.orphans.is_incomplete;
         report.moved_attributes = self.orphans.moved.into_iter().collect();
 
         let mut header = self.source.dataset.files.read(FileName::Index, 0..HEADER_LENGTH)?;

@@ -111,6 +111,15 @@ fn attributes_of_a_lost_step_move_to_the_next() {
 }
 
 #[test]
+fn attributes_that_cannot_be_read_are_owned_up_to() {
+    let sound = Run::RICH.dataset(2);
+    let (_, report) =
+        salvaged(&changed(&sound, FileName::Metadata, |steps| steps[8] ^= 8)).unwrap();
+    assert_eq!((lost_steps(&report), report.may_lack_attributes), (vec![0], true));
+    assert!(!salvaged(&without_record_of(&sound, 0)).unwrap().1.may_lack_attributes);
+}
+
+#[test]
 fn attributes_move_within_a_big_endian_dataset() {
     let sound = golden("adios2-2.10.2/s390x-linux/ten-steps");
     let (copy, report) = salvaged(&without_record_of(&sound, 0)).unwrap();

@@ -181,9 +181,9 @@ fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> 
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let partial = builder.prefix(".bp5-dump-").tempfile_in(path.parent().unwrap_or(&path));
-    let partial =
-        partial.map_err(|error| std::io::Error::from(error.kind())).with_context(failed)?;
+    let folder = path.parent().filter(|folder| folder.is_dir());
+    let folder = folder.context("its folder does not exist").with_context(failed)?;
+    let partial = builder.prefix(".bp5-dump-").tempfile_in(folder).with_context(failed)?;
     fill(partial.as_file())?;
     partial.persist(&path).map(drop).with_context(failed)
 }
