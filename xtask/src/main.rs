@@ -1,6 +1,7 @@
 //! The project's tasks. Each one provisions what it needs, then calls the crate that does the work.
 
 mod bench;
+mod conformance;
 mod cross;
 mod fuzz;
 mod provision;
@@ -17,6 +18,7 @@ use xshell::Shell;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     Bench(bench::Bench),
+    Conformance(conformance::Conformance),
     Cross(cross::Cross),
     Fuzz(fuzz::Fuzz),
 }
@@ -24,6 +26,7 @@ enum Task {
 fn main() -> ExitCode {
     match Task::parse() {
         Task::Bench(task) => in_workspace(|sh| task.run(sh)),
+        Task::Conformance(task) => task.run(),
         Task::Cross(task) => in_workspace(|sh| task.run(sh)),
         Task::Fuzz(task) => task.run(),
     }

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::ptr::null;
 
 use super::Session;
-use super::api::{self, Api, Handle, Result, call, text, tuple, type_code};
+use super::api::{self, Api, Handle, Result, call, query, text, tuple, type_code};
 use super::memory::Elements;
 use crate::protocol::{OpenWriter, Operator, Placement, Put, SetAttribute, Type};
 
@@ -78,7 +78,15 @@ impl Writer {
         let is_global = !start.is_empty();
         let [shape, start, count] = [&shape[..], &start, count]
             .map(|tuple| if tuple.is_empty() { null() } else { tuple.as_ptr() });
-        if let Some(&(variable, _)) = self.variables.get(&put.variable) {
+        let (name, code) = (text(&put.variable)?, type_code(put.buffer.array.element));
+        // A variable of another type is defined anew, for ADIOS2 to refuse.
+        // SAFETY: the usual terms.
+        let is_alike = |variable| {
+            unsafe { query!(api, variable_type(variable)) }.is_ok_and(|old: i32| old == code)
+        };
+        if let Some(&(variable, _)) =
+            self.variables.get(&put.variable).filter(|(old, _)| is_alike(*old))
+        {
             if is_global {
                 // SAFETY: the usual terms.
                 unsafe { call!(api, set_shape(variable, dimensions, shape))? };
@@ -89,8 +97,7 @@ impl Writer {
             }
             return Ok(variable);
         }
-        let (io, name, code) =
-            (self.session.io, text(&put.variable)?, type_code(put.buffer.array.element));
+        let io = self.session.io;
         // SAFETY: the usual terms.
         let variable = unsafe {
             call!(
