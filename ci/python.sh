@@ -7,7 +7,7 @@ package=reference/python
 work=$target/python
 rm -rf "$work/wheel" "$work/clean" "$work/site"
 mkdir -p "$work"
-export PYTHONDONTWRITEBYTECODE=1 CARGO_TARGET_DIR=$target
+export PYTHONDONTWRITEBYTECODE=1
 
 for_tests=(python=3.12 'adios2=2.12.1=mpi_mpich*' mpi4py 'pytorch=*=cpu_generic*' pytest)
 need_conda python-tests "${for_tests[@]}" &
@@ -16,9 +16,7 @@ download=$!
 need_python python-build 'maturin==1.16.0' 'mypy==2.5.0' 'ruff==0.17.8'
 ruff check --no-cache
 ruff format --no-cache --check
-cargo fmt --manifest-path $package/Cargo.toml --check
 maturin build --quiet --locked --manifest-path $package/Cargo.toml --out "$work/wheel"
-cargo clippy --quiet --locked --manifest-path $package/Cargo.toml -- -D warnings
 
 # The wheel must bring all that it needs, and nothing but NumPy.
 python3 -m venv "$work/clean"

@@ -4,7 +4,7 @@ use bp5::{Destination, Element, Source, with_element};
 use ndarray::{ArrayView, ArrayViewMut, IxDyn, ShapeBuilder, StrideShape};
 
 use super::values::{array_of_numbers, library_type, numbers};
-use super::{Result, unsupported};
+use super::{Result, device, unsupported};
 use crate::protocol::{Array, Buffer, Memory, Order, View};
 
 /// Hands `put` the buffer's view, indexed as a writer of this order has it.
@@ -13,7 +13,10 @@ pub(super) fn with_source(
     order: Order,
     put: impl FnOnce(&dyn Source) -> bp5::Result<()>,
 ) -> Result<()> {
-    let view = view_of(buffer, order)?;
+    let view = view_of(buffer, order);
+    if buffer.memory == Memory::Cuda {
+        return device::with_source(&buffer.array, &view, put);
+    }
     with_element!(library_type(buffer.array.element),
         T => {
             let (cells, (shape, lowest)) = (numbers::<T>(&buffer.array), layout(&view));
@@ -30,10 +33,13 @@ pub(super) fn with_destination(
     order: Order,
     read: impl FnOnce(&mut dyn Destination) -> bp5::Result<()>,
 ) -> Result<Array> {
-    let mut view = view_of(buffer, order)?;
+    let mut view = view_of(buffer, order);
     if order == Order::ColumnMajor {
         view.shape.reverse();
         view.strides.reverse();
+    }
+    if buffer.memory == Memory::Cuda {
+        return device::with_destination(&buffer.array, &view, read);
     }
     with_element!(library_type(buffer.array.element),
         T => fill::<T>(&buffer.array, &view, read),
@@ -53,11 +59,8 @@ fn fill<T: Element>(
 }
 
 /// The buffer's view, spelled out even if it is all of the allocation.
-fn view_of(buffer: &Buffer, order: Order) -> Result<View> {
-    if buffer.memory == Memory::Cuda {
-        return Err(unsupported("a buffer on a device"));
-    }
-    Ok(buffer.view.clone().unwrap_or_else(|| {
+fn view_of(buffer: &Buffer, order: Order) -> View {
+    buffer.view.clone().unwrap_or_else(|| {
         let shape = buffer.array.shape.clone();
         let faster = |axis: usize| match order {
             Order::RowMajor => &shape[axis + 1..],
@@ -67,7 +70,7 @@ fn view_of(buffer: &Buffer, order: Order) -> Result<View> {
             |axis| if shape.contains(&0) { 0 } else { faster(axis).iter().product::<usize>() };
         let strides = (0..shape.len()).map(|axis| step(axis) as isize).collect();
         View { kind: Default::default(), shape, offset: 0, strides }
-    }))
+    })
 }
 
 /// ndarray places a view by its lowest address, and takes negative strides as they wrap.

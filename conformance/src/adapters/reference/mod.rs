@@ -1,6 +1,7 @@
 //! The adapter for the `bp5` library.
 
 mod buffers;
+mod device;
 mod reader;
 mod values;
 mod writer;
@@ -47,6 +48,7 @@ impl Reference {
         use Feature::*;
         let mut both = vec![Complex, Strings, RawStrings, LocalArrays, LocalValues, JoinedArrays];
         both.extend([Attributes, ColumnMajor, Bzip2, Strides, GhostCells, Flatten]);
+        both.extend(device::is_present().then_some(Cuda));
         let writing =
             [ModifiedAttributes, EmptyAttributes, Flush, Append, AppendAfter, NoStatistics];
         let decoding = [LongDouble, Structs, Blosc, Png, Zfp];
