@@ -12,14 +12,14 @@ source "$(dirname "$0")/common.sh"
 # executable NAME CARGO-ARGUMENT...: builds one program into the folder.
 executable() {
     local path
-    path=$(cargo build --locked --release --message-format json-render-diagnostics "${@:2}" |
+    path=$(cargo build --locked --message-format json-render-diagnostics "${@:2}" |
         sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' | tail -n 1)
     strip -o "$folder/$1" "$path"
 }
 
 build() {
-    executable device-tests --package bp5 --features cuda --test cuda
-    executable benchmark --package bp5 --features cuda --bench gpu
+    executable device-tests --release --package bp5 --features cuda --test cuda
+    executable benchmark --release --package bp5 --features cuda --bench gpu
     executable bp5-conformance --package bp5-conformance
     need_python maturin 'maturin==1.16.0'
     rm -f "$folder"/bp5-*.whl
@@ -41,7 +41,8 @@ check_benchmark() { "$folder/benchmark"; }
 
 check_suite() {
     local adapter='python3 conformance/adapters/python --module bp5'
-    "$folder/bp5-conformance" --filter '*cuda*' --out "$work/report" --impl reference \
+    "$folder/bp5-conformance" --filter device --filter '*cuda*' --out "$work/report" \
+        --impl reference \
         --adapter "$adapter --device cupy --name python-cupy" \
         --adapter "$adapter --host torch --device torch --name python-torch" &&
         python3 - "$work/report/report.json" <<'PYTHON'
