@@ -35,7 +35,7 @@ impl Ls {
         let check = Check::new().progress(Progress::callback("listing"));
         let mut report = check.survey(&self.path, &mut |step| {
             listing.attributes.extend(step.attributes.iter().cloned());
-            if step.is_whole && !is_flattened {
+            if step.damage.is_none() && !is_flattened {
                 step.variables.iter().for_each(|variable| listing.add(step.number, variable));
             }
         })?;

@@ -1,19 +1,22 @@
 //! The checks that need only metadata and the lengths of the data files.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::{Finding, Severity};
 use crate::format::field_name::Signature;
 use crate::format::layout_id::LayoutId;
 use crate::reader::stored_step::StoredStep;
-use crate::reader::verify::is_lesser;
+use crate::reader::verify::{is_lesser, verify_blocks};
 use crate::store::cut_short;
-use crate::{Attribute, Error, FileName, Reader, Result, Rule, Variable};
+use crate::{Attribute, Block, Error, FileName, Reader, Result, Rule, Variable};
 
 pub(crate) struct Inspection<'a> {
     reader: &'a Reader,
     pub findings: Vec<Finding>,
     data_lengths: HashMap<FileName, Result<u64>>,
+    /// The part of each data file that a block claims although later steps have begun there.
+    contested: HashMap<FileName, Range<u64>>,
     signatures: HashMap<String, Signature>,
     first_error: Option<Error>,
 }
@@ -23,7 +26,8 @@ pub(crate) struct Inspection<'a> {
 #[derive(Debug, Default)]
 pub struct Inspected {
     pub number: usize,
-    pub is_whole: bool,
+    /// The first error in it, unless it is whole.
+    pub damage: Option<Error>,
     /// Those in which nothing was found wrong.
     pub variables: Vec<Variable>,
     pub attributes: Vec<(String, Attribute)>,
@@ -31,8 +35,8 @@ pub struct Inspected {
 
 impl<'a> Inspection<'a> {
     pub fn new(reader: &'a Reader) -> Self {
-        let (findings, data_lengths, signatures) = Default::default();
-        Self { reader, findings, data_lengths, signatures, first_error: None }
+        let (findings, data_lengths, contested, signatures) = Default::default();
+        Self { reader, findings, data_lengths, contested, signatures, first_error: None }
     }
 
     pub fn first_error(&self) -> Option<Error> {
@@ -99,8 +103,8 @@ impl<'a> Inspection<'a> {
         if let Err(problem) = self.contents(&mut step, further) {
             self.add_by_kind(problem, number);
         }
-        step.is_whole =
-            self.findings[before..].iter().all(|found| found.severity < Severity::Error);
+        let error = self.findings[before..].iter().find(|found| found.severity == Severity::Error);
+        step.damage = error.map(|error| error.problem.clone());
         step
     }
 
@@ -119,7 +123,7 @@ impl<'a> Inspection<'a> {
         for variable in step.variables()?.into_values() {
             let checked = variable.and_then(|variable| {
                 self.signature(&variable, number);
-                let extents = self.extents(&variable).map_err(|problem| variable.place(problem));
+                let extents = self.extents(&variable);
                 let checked = variable.fields().and(extents).and_then(|()| further(&variable));
                 if checked.as_ref().err().is_none_or(is_lesser) {
                     inspected.variables.push(variable);
@@ -165,6 +169,40 @@ impl<'a> Inspection<'a> {
     }
 
     fn extents(&mut self, variable: &Variable) -> Result<()> {
+        let inside = self.inside_files(variable);
+        if inside.as_ref().is_err_and(|problem| problem.rule() == Some(Rule::DataOrder)) {
+            self.contest(variable);
+        }
+        inside.map_err(|problem| variable.place(problem))?;
+
+        // Nothing says who wrote contested bytes last, so the later step has to prove its claim.
+        let is_contested = |block: &Block<'_>| {
+            block.extent().is_ok_and(|(file, bytes)| {
+                let contested = self.contested.get(&file);
+                contested.is_some_and(|range| range.start < bytes.end && bytes.start < range.end)
+            })
+        };
+        match self.contested.is_empty() {
+            true => Ok(()),
+            false => verify_blocks(variable.blocks().filter(is_contested), &mut |_| {}),
+        }
+    }
+
+    fn contest(&mut self, variable: &Variable) {
+        for block in variable.blocks().filter(Block::has_data) {
+            let (step, rank, entry) = (&block.part.step, block.rank(), &block.part.entry);
+            let index = block.index;
+            let length = entry.payload_sizes.get(index).copied().unwrap_or(block.byte_length());
+            let bytes = step.indexed.record.segments(rank).locate(entry.locations[index], length);
+            if let Some(bytes) = bytes.filter(|bytes| bytes.end > step.data_limit(rank)) {
+                let file = FileName::Data(step.indexed.map.file_of_rank[rank]);
+                let range = self.contested.entry(file).or_insert(bytes.clone());
+                *range = range.start.min(bytes.start)..range.end.max(bytes.end);
+            }
+        }
+    }
+
+    fn inside_files(&mut self, variable: &Variable) -> Result<()> {
         let files = &self.reader.dataset.files;
         // A block with no data is unsupported, not damaged, and must not hide one that is.
         let holds_data = variable.blocks().filter(|block| block.has_data());

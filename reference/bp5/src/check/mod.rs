@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub use inspection::Inspected;
 pub(crate) use inspection::Inspection;
 
-use crate::reader::verify::verify;
+use crate::reader::verify::verify_blocks;
 use crate::store::{Directory, Files, Store};
 use crate::{ByteOrder, Error, ErrorKind, FileName, Reader, Result, Rule};
 
@@ -133,10 +133,14 @@ impl<'a> Check<'a> {
     #[doc(hidden)]
     pub fn survey(self, path: &Path, visit: &mut dyn FnMut(&Inspected)) -> Result<Report> {
         let files = Files(Arc::new(Directory::open(path)?));
-        Self { is_brief: true, ..self }.run_files(&files, &mut |step, _| {
+        self.brief().run_files(&files, &mut |step, _| {
             visit(&step);
             Ok(())
         })
+    }
+
+    pub(crate) fn brief(self) -> Self {
+        Self { is_brief: true, ..self }
     }
 
     pub(crate) fn run_files(self, files: &Files, after_step: &mut AfterStep) -> Result<Report> {
@@ -165,10 +169,10 @@ impl<'a> Check<'a> {
             let verify_data = self.data;
             let mut count_bytes = |bytes| self.advance(&mut progress, 0, bytes);
             let step = inspection.step(number, &mut |variable| match verify_data {
-                true => verify(variable, &mut count_bytes),
+                true => verify_blocks(variable.blocks(), &mut count_bytes),
                 false => Ok(()),
             });
-            if step.is_whole {
+            if step.damage.is_none() {
                 add_to_runs(&mut report.whole_steps, number);
             }
             after_step(step, &mut count_bytes)?;

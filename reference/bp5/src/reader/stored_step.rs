@@ -107,7 +107,7 @@ impl StoredStep {
         if bytes.end > limit {
             let message = format!(
                 "a later step starts here, before the end of this block at {}: the file may have \
-                 been cut short and then appended to",
+                 been cut short and then appended to, or had two writers",
                 bytes.end
             );
             return Err(Error::damaged(Rule::DataOrder, message).at(file, limit));

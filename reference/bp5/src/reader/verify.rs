@@ -51,11 +51,14 @@ pub(super) fn require_not_refilled(variable: &Variable) -> Result<()> {
 }
 
 /// Returns the first damage, or else the first lesser problem. `progress` is told of bytes read.
-pub(crate) fn verify(variable: &Variable, progress: &mut dyn FnMut(u64)) -> Result<()> {
+pub(crate) fn verify_blocks<'a>(
+    blocks: impl Iterator<Item = Block<'a>>,
+    progress: &mut dyn FnMut(u64),
+) -> Result<()> {
     let (mut chunk, mut lesser) = (Vec::new(), Ok(()));
-    for block in variable.blocks().filter(Block::has_data) {
+    for block in blocks.filter(Block::has_data) {
         let place = |problem: Error| {
-            variable.place(problem.within(format_args!("block {}", block.number())))
+            block.variable.place(problem.within(format_args!("block {}", block.number())))
         };
         match verify_block(block, &mut chunk, progress).map_err(place) {
             Err(problem) if is_lesser(&problem) => lesser = lesser.and(Err(problem)),

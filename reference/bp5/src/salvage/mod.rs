@@ -7,7 +7,6 @@ mod attributes;
 mod output;
 mod recovery;
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -15,7 +14,7 @@ use std::{fs, io};
 
 use output::Output;
 
-use crate::check::{self, Check, Inspected, Progress, Severity};
+use crate::check::{self, Check, Inspected, Progress};
 use crate::store::{Directory, Files, Store};
 use crate::{Error, ErrorKind, FileName, Reader, Result};
 
@@ -62,7 +61,7 @@ pub struct Salvage<'a> {
 
 impl Default for Salvage<'_> {
     fn default() -> Self {
-        Self { check: Check::new().data(true) }
+        Self { check: Check::new().data(true).brief() }
     }
 }
 
@@ -123,25 +122,17 @@ impl<'a> Salvage<'a> {
         let mut output = Output::new(&reader, destination)?;
         let mut report = Report { uncounted: recovery.uncounted, ..Report::default() };
 
-        let checked =
-            self.check.inspect(&reader, &mut |Inspected { number, is_whole, .. }, progress| {
-                if !is_whole || recovery.lost.contains_key(&number) {
-                    output.skip(number);
-                    return Ok(());
-                }
-                check::add_to_runs(&mut report.kept, number);
-                output.copy(number, progress)
-            })?;
-
-        let mut reasons = HashMap::new();
-        for finding in checked.findings.into_iter().rev() {
-            if let (Severity::Error, Some(step)) = (finding.severity, finding.step) {
-                reasons.insert(step, finding.problem);
+        let mut lost = recovery.lost;
+        self.check.inspect(&reader, &mut |Inspected { number, damage, .. }, progress| {
+            if let Some(reason) = lost.remove(&number).or(damage) {
+                report.lost.push((number, reason));
+                output.skip(number);
+                return Ok(());
             }
-        }
-        reasons.extend(recovery.lost);
-        report.lost = reasons.into_iter().collect();
-        report.lost.sort_by_key(|&(step, _)| step);
+            check::add_to_runs(&mut report.kept, number);
+            output.copy(number, progress)
+        })?;
+        report.lost.extend(lost);
 
         let is_complete = report.lost.is_empty() && report.uncounted.is_none();
         report.unflattened =

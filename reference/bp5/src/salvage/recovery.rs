@@ -5,7 +5,7 @@
 //! certain. The steps in between get a record with no data positions: they are lost, but their
 //! attributes still read.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ use crate::{Error, FileName, Result};
 #[derive(Default)]
 pub(super) struct Recovery {
     /// The steps that the damage to the index takes with it.
-    pub lost: HashMap<usize, Error>,
+    pub lost: BTreeMap<usize, Error>,
     pub uncounted: Option<Error>,
 }
 

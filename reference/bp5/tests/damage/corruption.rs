@@ -1,6 +1,6 @@
 //! Every cut and every changed byte of a small dataset's metadata.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use bp5::check::Check;
 use bp5::store::Memory;
@@ -11,6 +11,11 @@ use crate::{METADATA_FILES, changed, check, findings, whole_steps};
 
 const RUN: Run = Run { ranks: 2, data_files: 1, cells: 1, flushes: false, attributes: true };
 
+/// All of them, except under an emulator, which is ten times slower.
+fn places(range: Range<usize>) -> impl Iterator<Item = usize> {
+    range.step_by(if std::env::var_os("BP5_TEST_RUNNER").is_some() { 11 } else { 1 })
+}
+
 fn blames_a_second_writer(report: &bp5::check::Report) -> bool {
     report.findings.iter().any(|found| found.problem.rule() == Some(Rule::SingleWriter))
 }
@@ -19,7 +24,7 @@ fn blames_a_second_writer(report: &bp5::check::Report) -> bool {
 fn no_cut_goes_unnoticed_or_gives_wrong_values() {
     let sound = RUN.dataset(2);
     for (file, bytes) in sound.files() {
-        for length in 0..bytes.len() {
+        for length in places(0..bytes.len()) {
             let dataset = changed(&sound, file, |bytes| bytes.truncate(length));
             let (report, context) = (check(&dataset), format!("{file} cut to {length}"));
             assert!(!report.is_sound() && !blames_a_second_writer(&report), "{context}");
@@ -40,7 +45,7 @@ fn no_cut_goes_unnoticed_or_gives_wrong_values() {
 fn no_changed_byte_causes_a_panic() {
     let sound = RUN.dataset(2);
     for file in METADATA_FILES {
-        for at in 0..sound.files()[&file].len() {
+        for at in places(0..sound.files()[&file].len()) {
             // Words are eight bytes long, so each place in a word meets each mask.
             let mask = [0xff, 0x01, 0x80, 0x08, 0x20][at % 5];
             let dataset = changed(&sound, file, |bytes| bytes[at] ^= mask);
@@ -78,7 +83,7 @@ fn a_corrupt_index_is_never_blamed_on_a_second_writer() {
     for run in [Run::SIMPLE, Run::RICH] {
         let sound = run.dataset(4);
         let length = sound.files()[&FileName::Index].len();
-        for at in 64..length {
+        for at in places(64..length) {
             let changes: [&dyn Fn(&mut Vec<u8>); 6] = [
                 &|index| index[at] = index[at].wrapping_add(8),
                 &|index| index[at] = index[at].wrapping_sub(1),

@@ -1,7 +1,7 @@
 //! Two programs that take no lock write one path. The early one commits some steps and waits; the
 //! late one starts the dataset anew and finishes; the early one goes on at its old offsets.
 
-use bp5::check::{Check, Report};
+use bp5::check::Report;
 use bp5::store::Memory;
 use bp5::{FileName, Reader, Rule};
 
@@ -121,12 +121,12 @@ fn a_writer_of_the_same_ranks_is_recognized_by_its_other_metadata() {
 }
 
 /// Nothing in the metadata is amiss if both write the same variables from the same ranks. Each step
-/// is then wholly one writer's, or its data does not match its statistics.
+/// is then wholly one writer's, or its data collides with another step's.
 #[test]
-fn a_twin_writer_is_caught_by_the_data_or_leaves_whole_steps() {
+fn a_twin_writer_is_caught_by_its_data_or_leaves_whole_steps() {
     for (early_cells, late_cells) in [(4, 4), (2, 5), (5, 2), (4, 40), (40, 4)] {
         sweep(run(2, early_cells, false), run(2, late_cells, false), |dataset, _, context| {
-            let report = Check::new().data(true).run_store(dataset.clone()).unwrap();
+            let report = check(dataset);
             require_right(dataset, &report, context);
             let (copy, saved) = salvaged(dataset).unwrap();
             assert_eq!(readable(&copy).len(), saved.kept_steps(), "{context}");

@@ -90,3 +90,44 @@ impl Tile<'_> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use bp5::ndarray::{Array2, s};
+    use bp5::store::Memory;
+    use bp5::{Placement, Reader, WriterOptions};
+
+    use super::*;
+
+    #[test]
+    fn each_written_cell_is_in_one_small_tile_that_knows_its_blocks() {
+        const SHAPE: [u64; 2] = [40, 30];
+        let boxes = [([0, 0], [9, 30]), ([5, 3], [20, 2]), ([39, 29], [1, 1]), ([20, 0], [0, 9])];
+        let dataset = Memory::default();
+        let mut writer = WriterOptions::new().open_store(dataset.clone()).unwrap();
+        for (start, count) in boxes {
+            let cells = Array2::<u8>::zeros(count);
+            writer.put_array("v", &Placement::global(&SHAPE, &start), &cells).unwrap();
+        }
+        writer.close().unwrap();
+        let variable = Reader::from_store(dataset).unwrap().step(0).unwrap().variable("v").unwrap();
+
+        let cover = |layers: &mut Array2<u8>, spans: Vec<(u64, u64)>| {
+            let [rows, columns] = [0, 1].map(|axis| spans[axis].0 as usize..spans[axis].1 as usize);
+            layers.slice_mut(s![rows, columns]).mapv_inplace(|layers| layers + 1);
+        };
+        let (whole, mut expected) = (Region::whole(&SHAPE), Array2::zeros((40, 30)));
+        variable.blocks().for_each(|block| cover(&mut expected, overlap(&whole, block).collect()));
+        for most_cells in [1, 7, 64, 2000] {
+            let (a, b) = variable.blocks().partition(|block| block.number() % 2 == 0);
+            let mut found = Array2::zeros((40, 30));
+            for tile in tiles(Tile { region: whole.clone(), blocks: [a, b] }, most_cells) {
+                assert!(tile.region.volume() <= most_cells);
+                for &block in tile.blocks.iter().flatten() {
+                    cover(&mut found, overlap(&tile.region, block).collect());
+                }
+            }
+            assert_eq!(found, expected, "in tiles of {most_cells}");
+        }
+    }
+}

@@ -160,4 +160,8 @@ fn an_array_larger_than_the_memory_allowed_is_streamed() {
         assert_eq!(outcome.status, 0, "{arguments}: {}", outcome.stderr);
     }
     assert_eq!(desk.path("v.npy").metadata().unwrap().len(), 128 + (80 << 20));
+
+    desk.change("copy.bp/data.0", |data| set_word(data, 8 * 7_000_001, 0));
+    let difference = capped(&desk, 64, "diff run.bp copy.bp").stdout;
+    assert_eq!(difference, "step 0, variable \"v\": at [7000001] A has 0.5, B has 0.0\n");
 }
