@@ -96,7 +96,7 @@ impl<'a> Output<'a> {
         }
         // The segments of ranks that share a file may overlap. What they share is copied once.
         let mut copied: Option<(FileName, u64)> = None;
-        for (file, used, rank, segment) in used_segments(step)? {
+        for Used { file, bytes: used, rank, segment } in used_segments(step)? {
             let done = copied.filter(|&(last, _)| last == file).map_or(0, |(_, end)| end);
             let from = used.start.max(done);
             let position = self.lengths[&file] - (from - used.start);
@@ -207,9 +207,16 @@ impl<'a> Output<'a> {
     }
 }
 
-/// Each segment from its start to the end of its last block, with its rank and number, in the
-/// order of the files and of their bytes.
-fn used_segments(step: &Step) -> Result<Vec<(FileName, Range<u64>, usize, usize)>> {
+/// A segment, from its start to the end of its last block.
+struct Used {
+    file: FileName,
+    bytes: Range<u64>,
+    rank: usize,
+    segment: usize,
+}
+
+/// In the order of the files and of their bytes.
+fn used_segments(step: &Step) -> Result<Vec<Used>> {
     let (stored, mut ends) = (&step.stored[0], HashMap::new());
     for variable in step.variables()?.into_values() {
         let variable = variable?;
@@ -232,8 +239,9 @@ fn used_segments(step: &Step) -> Result<Vec<(FileName, Range<u64>, usize, usize)
             }
         }
     }
-    let used = |((file, start, rank, segment), end)| (file, start..end, rank, segment);
+    let used =
+        |((file, start, rank, segment), end)| Used { file, bytes: start..end, rank, segment };
     let mut used: Vec<_> = ends.into_iter().map(used).collect();
-    used.sort_by_key(|(file, bytes, ..)| (*file, bytes.start));
+    used.sort_by_key(|used| (used.file, used.bytes.start));
     Ok(used)
 }

@@ -84,19 +84,14 @@ fn a_corrupt_index_is_never_blamed_on_a_second_writer() {
         let sound = run.dataset(4);
         let length = sound.files()[&FileName::Index].len();
         for at in places(64..length) {
-            let changes: [&dyn Fn(&mut Vec<u8>); 6] = [
-                &|index| index[at] = index[at].wrapping_add(8),
-                &|index| index[at] = index[at].wrapping_sub(1),
-                &|index| index[at] = b's',
-                &|index| index[at..length.min(at + 8)].fill(0xff),
-                &|index| index[at..length.min(at + 50)].fill(0),
-                &|index| index[at..length.min(at + 130)].fill(0),
-            ];
-            for (kind, change) in changes.into_iter().enumerate() {
-                let report = check(&changed(&sound, FileName::Index, change));
+            let byte = sound.files()[&FileName::Index][at];
+            let (more, less) = (byte.wrapping_add(8), byte.wrapping_sub(1));
+            for (value, count) in [(more, 1), (less, 1), (b's', 1), (0xff, 8), (0, 50), (0, 130)] {
+                let fill = |index: &mut Vec<u8>| index[at..length.min(at + count)].fill(value);
+                let report = check(&changed(&sound, FileName::Index, fill));
                 assert!(
                     !blames_a_second_writer(&report),
-                    "change {kind} at {at}: {}",
+                    "{count} of {value} at {at}: {}",
                     findings(&report)
                 );
             }
