@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use toml::{Table, Value};
 
-const TEXT_KEYS: [&str; 6] = ["name", "producer", "version", "platform", "case", "made"];
+const TEXT_KEYS: [&str; 5] = ["name", "producer", "version", "platform", "made"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=datasets");
@@ -24,6 +24,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         for key in TEXT_KEYS {
             write!(code, "{key}: {:?},", text(key)?)?;
         }
+        let cases =
+            dataset.get("cases").and_then(Value::as_array).ok_or("a dataset has no `cases`")?;
+        write!(code, "cases: &{:?},", cases.iter().filter_map(Value::as_str).collect::<Vec<_>>())?;
         let damaged = dataset.get("damaged").and_then(Value::as_bool).unwrap_or(false);
         writeln!(code, "damaged: {damaged}, files: &[{}] }},", files(text("name")?, &checksums))?;
     }

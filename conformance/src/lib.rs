@@ -14,6 +14,7 @@ pub mod accident;
 mod adapters;
 pub mod cli;
 pub mod generate;
+mod golden;
 pub mod implementations;
 pub mod in_process;
 pub mod judge;

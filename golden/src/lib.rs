@@ -39,8 +39,8 @@ pub struct Dataset {
     pub version: &'static str,
     /// Where the producer ran, such as `s390x-linux`; `any` if the bytes do not depend on it.
     pub platform: &'static str,
-    /// The case of `bp5-conformance` that says what it holds.
-    pub case: &'static str,
+    /// The cases of `bp5-conformance` that say what it holds.
+    pub cases: &'static [&'static str],
     /// How it was made, in a sentence or two.
     pub made: &'static str,
     /// Whether it breaks the format on purpose.

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
 
+use crate::golden::Suite;
 use target::Target;
 
 /// Runs the tests on Windows, big-endian, 32-bit and ARM targets, from x86-64 Linux.
@@ -27,9 +28,13 @@ impl Cross {
             if self.targets.is_empty() { Target::value_variants() } else { &self.targets };
         for &target in targets {
             let run = || {
-                let sh = sh.clone();
-                target.prepare(&sh)?;
-                if self.prepare { Ok(()) } else { test(&sh, target) }
+                let cross = sh.clone();
+                target.prepare(&cross)?;
+                if !self.prepare {
+                    test(&cross, target)?;
+                    judge(sh, &cross, target)?;
+                }
+                anyhow::Ok(())
             };
             run().with_context(|| format!("on {}", target.triple()))?;
         }
@@ -48,4 +53,14 @@ fn test(sh: &Shell, target: Target) -> Result<()> {
     let test = cmd!(sh, "cargo test --quiet --no-fail-fast --tests --target {triple}");
     test.args(packages).arg("--").args(skip).run()?;
     Ok(())
+}
+
+/// Has the target's build of the reference read the golden datasets, and write its own again.
+fn judge(native: &Shell, sh: &Shell, target: Target) -> Result<()> {
+    let suite = Suite::build(sh, Some(target.triple()))?.under(&target.runner(sh));
+    if target == Target::Windows {
+        return suite.verify_reference();
+    }
+    // A runner under qemu could not start its adapters, so the native one judges.
+    Suite::build(native, None)?.judging(&suite)?.verify_reference()
 }

@@ -4,6 +4,7 @@ mod bench;
 mod conformance;
 mod cross;
 mod fuzz;
+mod golden;
 mod provision;
 
 use std::path::Path;
@@ -21,6 +22,7 @@ enum Task {
     Conformance(conformance::Conformance),
     Cross(cross::Cross),
     Fuzz(fuzz::Fuzz),
+    Golden(golden::Golden),
 }
 
 fn main() -> ExitCode {
@@ -29,6 +31,7 @@ fn main() -> ExitCode {
         Task::Conformance(task) => task.run(),
         Task::Cross(task) => in_workspace(|sh| task.run(sh)),
         Task::Fuzz(task) => task.run(),
+        Task::Golden(task) => in_workspace(|sh| task.run(sh)),
     }
 }
 

@@ -4,6 +4,7 @@ mod errata;
 mod export;
 mod run;
 mod schema;
+mod write;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -50,6 +51,8 @@ enum Command {
     Schema,
     /// Run the smallest case of each known failure, and print them all as Markdown
     Errata,
+    /// Have one implementation write the dataset of one case
+    Write(write::Write),
 }
 
 #[derive(Subcommand)]
@@ -76,6 +79,7 @@ pub fn main() -> ExitCode {
     let Arguments { command, run } = Arguments::parse();
     let as_expected: Result<bool> = match command {
         None => run.run(),
+        Some(Command::Write(write)) => write.run().map(|()| true),
         Some(Command::Adapter(Adapter::Reference)) => adapters::serve_reference().map(|()| true),
         Some(Command::Adapter(Adapter::Adios2 { library })) => {
             adapters::serve_adios2(&library).map(|()| true)

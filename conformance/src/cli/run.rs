@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs};
 
-use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Parser};
+use anyhow::{Context, Result, ensure};
 
 use super::print;
 use crate::implementations::Implementation;
@@ -169,14 +169,15 @@ impl Run {
         let mut players = Vec::new();
         for (implementation, required) in self.wanted()? {
             let player = Player::summon(implementation, &suite, limits);
-            if let Some(why) = player.participant().not_run.filter(|_| required) {
-                bail!("{} cannot run: {why}", player.name);
+            if required {
+                player.require()?;
             }
             players.push(player);
         }
         let mut runner = Runner::new(players, limits)?;
         runner.handle_interrupts()?;
         runner.known = known;
+        runner.stored = crate::golden::stored();
         runner.command = env::var(COMMAND_VARIABLE).unwrap_or(runner.command);
         Ok(runner)
     }

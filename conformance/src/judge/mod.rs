@@ -15,7 +15,7 @@ use crate::scenario::Author;
 use crate::storage::Storage;
 
 pub(crate) use reading::read;
-pub(crate) use writing::write;
+pub(crate) use writing::{collide, write};
 
 /// Something that answers requests.
 pub(crate) trait Adapter {

@@ -56,6 +56,22 @@ fn intrude(writing: &Writing, cast: &mut Cast, path: &Path) -> Outcome {
     cast.storage.save(path, &files).map(|()| Pass::default()).map_err(inaccessible(writing))
 }
 
+/// Like [`write`], but a second writer really has the path open at the same time, in the
+/// reader's adapter. It opens first, and holds back its last step until the other has closed.
+pub(crate) fn collide(plan: &Plan, cast: &mut Cast, path: &Path) -> Outcome {
+    let [owner, intruder @ Writing { accident: Some(Accident::SecondWriter), .. }] =
+        &plan.writings[..]
+    else {
+        return write(plan, cast, path);
+    };
+    let mut send = |request| order(cast.reader, request)?.map_or(Ok(()), Err);
+    let open = opening(intruder, path);
+    let (early, last) = intruder.steps.split_at(intruder.steps.len().saturating_sub(1));
+    [&open].into_iter().chain(early).try_for_each(&mut send)?;
+    let pass = run(owner, &owner.steps, cast.writer, path)?;
+    last.iter().chain([&intruder.close]).try_for_each(send).map(|()| pass)
+}
+
 fn run(writing: &Writing, steps: &[Request], adapter: &mut dyn Adapter, path: &Path) -> Outcome {
     let open = opening(writing, path);
     for request in [&open].into_iter().chain(steps).chain([&writing.close]) {

@@ -118,8 +118,27 @@ impl Runner {
     /// Has the player of this name write a case's dataset at `path`, accidents included.
     pub fn write_dataset(&self, writer: &str, case: &Case, path: &Path) -> Result<()> {
         let player = self.players.iter().find(|player| player.name == writer);
-        let (player, plan) =
-            (player.with_context(|| format!("{writer} is not in the run"))?, case.plan()?);
+        let player = player.with_context(|| format!("{writer} is not in the run"))?;
+        self.write_with(judge::write, player, case, path)
+    }
+
+    /// Like [`Self::write_dataset`], but a second writer is a second live process.
+    pub fn write_for_real(&self, player: &Player, case: &Case, path: &Path) -> Result<()> {
+        let writings = case.plan()?.writings;
+        match writings.iter().find_map(|writing| player.excuse_from_writing(writing)) {
+            Some((_, why)) => bail!("{}: {why}", case.name),
+            None => self.write_with(judge::collide, player, case, path),
+        }
+    }
+
+    fn write_with(
+        &self,
+        write: fn(&Plan, &mut Cast, &Path) -> judge::Outcome,
+        player: &Player,
+        case: &Case,
+        path: &Path,
+    ) -> Result<()> {
+        let plan = case.plan()?;
         if plan.is_live() {
             bail!("{} has no dataset apart from its live reader", case.name);
         }
@@ -127,11 +146,8 @@ impl Runner {
         let [mut writer, mut reader, mut reference] =
             [player, player, self.reference()].map(|player| player.lease(self.limits, terms));
         let (writer, reader, reference) = (&mut writer, &mut reader, &mut reference);
-        let outcome = judge::write(
-            &plan,
-            &mut Cast { writer, reader, reference, storage: Storage::Disk },
-            path,
-        );
+        let outcome =
+            write(&plan, &mut Cast { writer, reader, reference, storage: Storage::Disk }, path);
         let refusal = outcome.map_or_else(|failure| Some(failure.to_string()), |pass| pass.refusal);
         refusal.map_or(Ok(()), |why| Err(anyhow!("{}: {why}", case.name)))
     }

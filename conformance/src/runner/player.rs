@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::process::{Fault, Process};
 use super::{Limits, locked};
@@ -42,6 +42,11 @@ impl Player {
             _ => implementation.name().to_owned(),
         };
         Self { name, implementation, presence }
+    }
+
+    /// Fails, with the reason, if it cannot run.
+    pub fn require(&self) -> Result<()> {
+        self.presence.as_ref().map(drop).map_err(|why| anyhow!("{} cannot run: {why}", self.name))
     }
 
     pub fn greeting(&self) -> Option<&Greeting> {
