@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs};
 
-use clap::{Args, Parser};
 use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser};
 
 use super::print;
 use crate::implementations::Implementation;
