@@ -201,7 +201,9 @@ impl<'a> Trial<'a> {
     }
 
     fn for_reader(&self, terms: Terms) -> Terms {
-        Terms { memory_mib: self.case.scenario.memory_limit, ..terms }
+        // ADIOS2's C library prints a message only once in the life of a process.
+        let fresh = terms.fresh || self.case.scenario.quote_refusals;
+        Terms { fresh, memory_mib: self.case.scenario.memory_limit, ..terms }
     }
 }
 
