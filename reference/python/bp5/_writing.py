@@ -1,5 +1,6 @@
 """What a stream does in the modes "w" and "a"."""
 
+import cmath
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -118,10 +119,12 @@ def _as_known_type(content: Any, element_type: str | None) -> Any:
     if element_type in (None, "string") or type(content) not in (int, float, list):
         return content
     given = np.asarray(content)
-    if given.dtype.kind in "iuf":
+    if given.dtype.kind in "iuf" and given.dtype != dtype_of(str(element_type)):
         with suppress(OverflowError, ValueError), np.errstate(all="ignore"):
             converted = given.astype(dtype_of(str(element_type)))
-            if converted.tolist() == content:
+            # Python compares an integer with a float exactly, and NumPy does not.
+            pairs = zip(converted.ravel().tolist(), given.ravel().tolist(), strict=True)
+            if all(a == b or (cmath.isnan(a) and cmath.isnan(b)) for a, b in pairs):
                 return converted
     return content
 

@@ -208,6 +208,19 @@ def test_no_array_package_is_imported(path):
 
 
 @pytest.mark.gpu
+def test_an_old_exporter_on_the_gpu_can_still_be_read_only(path):
+    import cupy
+
+    buffer = cupy.arange(3)
+    exporter = OldExporter(buffer)
+    exporter.__cuda_array_interface__ = {"data": (buffer.data.ptr, True)}
+    write(path, exporter)
+    assert read(path).tolist() == [0, 1, 2]
+    with pytest.raises(ValueError, match="read-only"):
+        read_into(path, exporter)
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize("name", ["cupy", "torch"])
 def test_work_queued_on_the_current_stream_comes_first(path, name):
     import cupy

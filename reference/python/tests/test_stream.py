@@ -25,8 +25,8 @@ def test_a_variable_keeps_its_type(path):
     with pytest.raises(TypeError, match="i64.*f64"):
         write_series(path, [0.5], "a")
     assert series(path) == [0]
-    write_series(path, [np.float32(0.5), 1, 0.25])
-    assert series(path) == [0.5, 1, 0.25]
+    write_series(path, [np.float32(0.5), 1, 0.25, float("nan")])
+    assert str(series(path)) == "[0.5, 1.0, 0.25, nan]"
     with pytest.raises(TypeError, match="f32.*f64"):
         write_series(path, [np.float32(0.5), 0.1])
 
