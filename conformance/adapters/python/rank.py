@@ -40,6 +40,8 @@ class Rank:
         place, operations = (self.shape(put), put.get("start", []), put["count"]), None
         if operator := put["operator"]:
             setting = {"accuracy": repr(operator["accuracy"])} if operator["accuracy"] else {}
+            if operator["name"] == "png":
+                setting = {"color_type": "PNG_COLOR_TYPE_GRAY"}
             operations = [(operator["name"], setting)]
         with library_call():
             self.stream.write(put["variable"], content, *place, operations=operations)

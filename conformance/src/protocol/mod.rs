@@ -164,6 +164,7 @@ pub struct Operator {
 pub enum OperatorName {
     Bzip2,
     Blosc,
+    /// For two dimensions of `u8`, as a grey image.
     Png,
     Zfp,
 }

@@ -120,8 +120,11 @@ impl Writer {
         self.operators_defined += 1;
         let name = format!("{name:?}").to_lowercase();
         let operator = self.session.operator(&self.operators_defined.to_string(), &name)?;
-        let key = if accuracy.is_some() { c"accuracy" } else { c"" };
-        let value = text(&accuracy.map(|accuracy| accuracy.to_string()).unwrap_or_default())?;
+        let (key, value) = match accuracy {
+            Some(accuracy) => (c"accuracy", text(&accuracy.to_string())?),
+            None if name == "png" => (c"color_type", c"PNG_COLOR_TYPE_GRAY".into()),
+            None => (c"", c"".into()),
+        };
         // SAFETY: the usual terms.
         unsafe {
             call!(api, add_operation(&mut 0, *variable, operator, key.as_ptr(), value.as_ptr()))
