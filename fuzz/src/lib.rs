@@ -8,6 +8,7 @@ pub mod layouts;
 pub mod records;
 
 pub mod dataset;
+pub mod scenario;
 
 pub mod payload;
 

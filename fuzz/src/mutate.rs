@@ -10,11 +10,8 @@ const STEPS: [i64; 6] = [-16, -8, -1, 1, 8, 16];
 
 /// Changes one word of one part, as `seed` decides. For a third of all seeds it declines.
 pub fn change_a_word(input: &mut [u8], seed: u32) -> Option<()> {
-    let mut state = u64::from(seed);
-    let mut below = |bound: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        ((state >> 33) as usize).checked_rem(bound)
-    };
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    let mut below = |bound: usize| random.choice(0..bound);
     if below(3)? == 0 {
         return None;
     }

@@ -1,10 +1,16 @@
 use std::fs;
 use std::path::Path;
 
-use crate::{Target, dataset, index, layouts, payload, records};
+use crate::{Target, dataset, index, layouts, payload, records, scenario};
 
-const TARGETS: [Target; 5] =
-    [index::TARGET, layouts::TARGET, records::TARGET, dataset::TARGET, payload::TARGET];
+const TARGETS: [Target; 6] = [
+    index::TARGET,
+    layouts::TARGET,
+    records::TARGET,
+    dataset::TARGET,
+    scenario::TARGET,
+    payload::TARGET,
+];
 
 #[test]
 fn fixed_findings_stay_fixed() {

@@ -11,7 +11,7 @@ use xshell::{Cmd, Shell, cmd};
 
 use crate::provision;
 
-const TARGETS: [&str; 5] = ["index", "layouts", "records", "dataset", "payload"];
+const TARGETS: [&str; 6] = ["index", "layouts", "records", "dataset", "scenario", "payload"];
 const CARGO_FUZZ_VERSION: &str = "0.13.2";
 
 /// An input that hangs, or that makes one large allocation, is a finding too.
