@@ -28,7 +28,9 @@ def verdicts(folder, adapter, name, pattern):
 
 def test_the_adapter_in_the_manual_passes_what_it_declares(tmp_path):
     manual = (ROOT / "docs/adapters.md").read_text()
-    assert (ADAPTERS / "example.py").read_text() in re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    assert (ADAPTERS / "example.py").read_text() in re.findall(
+        r"```python\n(.*?)```", manual, re.DOTALL
+    )
     command = shlex.join([sys.executable, str(ADAPTERS / "example.py")])
     assert verdicts(tmp_path, command, "example", "arrays/one-block") == {
         "pass": 10,
