@@ -40,18 +40,22 @@ macro_rules! hazards {
 hazards! {
     /// Cells that no block covers, or that several do.
     GapsAndOverlaps []
-    /// Strides and operators, which would leave most pairs with nothing to run.
+    /// Strides, operators and the like, which would leave most pairs with nothing to run.
     RareFeatures []
     OddNames ["names/parentheses"]
     SinglePrecisionComplex ["arrays/one-block/type=c64"]
     EmptyBlockStatistics ["statistics/empty-block"]
     NanStatistics ["statistics/nan", "statistics/infinities"]
     WholeOfChangingShape ["selections/no-box-after-growth"]
+    ComplexAttributes ["attributes/single/type=c128"]
+    LocalStrings ["values/local/type=string"]
+    LocalValuesOverRankCounts ["append/local-values-changing-ranks"]
+    RankThatPauses ["ranks/value-moves-to-another-rank", "append/array-moves-to-another-rank"]
     JoinedOverSteps ["joined/changing-length"]
     JoinedColumnMajor ["column-major/joined"]
     BlockOverSteps ["selections/global-block-over-steps"]
     GhostCellsInOneDimension ["buffers/read-ghost-cells-1d"]
-    GhostCellsColumnMajor ["column-major/write-ghost-cells"]
+    GhostCellsColumnMajor ["column-major/write-ghost-cells", "column-major/read-ghost-cells"]
     MixedStatistics ["append/statistics-switched-off", "append/statistics-switched-on"]
     Flattening ["flatten/step-by-step"]
 }

@@ -1,5 +1,7 @@
 //! What a generated scenario asks, beyond everything.
 
+use std::collections::BTreeSet;
+
 use super::runs::{region, strides};
 use super::{Dice, Hazard};
 use crate::model::{Block, Dataset, Number, Variable};
@@ -9,25 +11,53 @@ use crate::scenario::{Approach, Ask, Read, Run, Topic};
 
 pub(super) fn draw(dice: &mut Dice, runs: &[Run]) -> Vec<Read> {
     let dataset = dataset_of(runs).unwrap_or_default();
+    let names: BTreeSet<_> = dataset.steps.iter().flat_map(|step| step.variables.keys()).collect();
+    let histories: Vec<_> = names.into_iter().map(|name| dataset.history(name)).collect();
+    let has_joined = histories.iter().any(|history| is_joined(history[0]));
     let live = !runs[0].flatten && dice.one_in(8);
-    let mut approaches = vec![if live { Approach::Live } else { Approach::Steps }];
-    let is_joined =
-        |variable: &Variable| matches!(variable.placement(), Placement::JoinedArray { .. });
-    let joined_steps = dataset.steps.iter().filter(|step| step.variables.values().any(is_joined));
-    if joined_steps.count() < 2 || dice.may(Hazard::JoinedOverSteps) {
-        approaches.push(Approach::Random);
-    }
-    let has_joined = dataset.steps.iter().flat_map(|step| step.variables.values()).any(is_joined);
     let read = |access| {
         let foreign = dice.one_in(8) && (!has_joined || dice.may(Hazard::JoinedColumnMajor));
         let order = if foreign { Order::ColumnMajor } else { Order::RowMajor };
+        let random = access == Approach::Random;
+        let mut hazards =
+            histories.iter().filter_map(|history| hazard(history, random, runs.len() > 1));
+        if hazards.any(|hazard| !dice.may(hazard)) {
+            return Read {
+                access,
+                order,
+                asks: vec![Ask { topic: Topic::Attributes, ..Ask::default() }],
+            };
+        }
         let mut asks = vec![Ask { topic: Topic::Everything, ..Ask::default() }];
         for _ in 0..dice.up_to(4) {
-            asks.extend(ask(dice, &dataset, access == Approach::Random, order));
+            asks.extend(ask(dice, &dataset, random, order));
         }
         Read { access, order, asks }
     };
-    approaches.into_iter().map(read).collect()
+    [if live { Approach::Live } else { Approach::Steps }, Approach::Random].map(read).into()
+}
+
+fn is_joined(variable: &Variable) -> bool {
+    matches!(variable.placement(), Placement::JoinedArray { .. })
+}
+
+/// The hazard in reading a variable at all, by random access or step by step.
+fn hazard(history: &[&Variable], random: bool, appended: bool) -> Option<Hazard> {
+    let first = history[0];
+    if random && is_joined(first) {
+        return (history.len() > 1).then_some(Hazard::JoinedOverSteps);
+    }
+    if random {
+        let resized = history.iter().any(|later| later.shape() != first.shape());
+        return (resized && !first.is_array()).then_some(Hazard::LocalValuesOverRankCounts);
+    }
+    let mut writers = BTreeSet::new();
+    let pauses = history.iter().any(|variable| {
+        let now: BTreeSet<_> = variable.blocks().iter().map(|block| block.rank).collect();
+        writers.extend(now.iter().copied());
+        writers.range(..variable.ranks()).any(|rank: &usize| !now.contains(rank))
+    });
+    (pauses && (appended || !first.is_array())).then_some(Hazard::RankThatPauses)
 }
 
 fn ask(dice: &mut Dice, dataset: &Dataset, random: bool, order: Order) -> Option<Ask> {

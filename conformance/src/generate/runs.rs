@@ -80,8 +80,11 @@ fn variable(dice: &mut Dice, name: &'static str, order: Order) -> Variable {
         Kind::GlobalValue,
         Kind::LocalValue,
     ]);
-    let element = element(dice, matches!(kind, Kind::GlobalValue | Kind::LocalValue));
-    Variable { name, element, kind, shape, changes_shape: dice.one_in(3) }
+    let may_be_text =
+        kind == Kind::GlobalValue || (kind == Kind::LocalValue && dice.may(Hazard::LocalStrings));
+    let may_change = !matches!(kind, Kind::JoinedArray { .. }) || dice.may(Hazard::RareFeatures);
+    let (element, changes_shape) = (element(dice, may_be_text), dice.one_in(3) && may_change);
+    Variable { name, element, kind, shape, changes_shape }
 }
 
 fn element(dice: &mut Dice, may_be_text: bool) -> Type {
@@ -114,7 +117,10 @@ fn step(dice: &mut Dice, variables: &[Variable], run: &Run) -> Step {
 
 /// An attribute that is set again keeps its type, which its name therefore tells.
 fn attribute(dice: &mut Dice, run: &Run) -> Attribute {
-    let (element, count) = (element(dice, true), dice.pick(&[None, None, Some(1), Some(3)]));
+    let (mut element, count) = (element(dice, true), dice.pick(&[None, None, Some(1), Some(3)]));
+    if element.is_complex() && !dice.may(Hazard::ComplexAttributes) {
+        element = Type::F64;
+    }
     let name = format!("{}{element}-{}", dice.pick(&["", "a/"]), count.unwrap_or(0));
     Attribute { name, element: Some(element), rank: rank(dice, run), count, ..Attribute::default() }
 }
@@ -161,7 +167,9 @@ fn puts_of(dice: &mut Dice, variable: &Variable, run: &Run) -> Vec<Put> {
     for put in &mut puts {
         (put.rank, put.operator) = (rank(dice, run), operator);
         let count = put.count.clone().unwrap_or_default();
-        put.strides = strides(dice, count.len(), run.order, true);
+        if put.shape.is_some() || dice.may(Hazard::RareFeatures) {
+            put.strides = strides(dice, count.len(), run.order, true);
+        }
         put.values = awkward_values(dice, variable.element, &count);
     }
     puts

@@ -93,6 +93,10 @@ impl Variable {
         &self.blocks
     }
 
+    pub fn ranks(&self) -> usize {
+        self.ranks
+    }
+
     pub fn element(&self) -> Type {
         self.blocks[0].element
     }

@@ -19,7 +19,7 @@ use crate::report::Verdict;
 const LONGEST_LINE: u64 = 64 << 20;
 /// Time is counted in ticks that the runner itself saw pass, so a machine that stalls as a whole
 /// runs no clock against the adapter.
-const TICK: Duration = Duration::from_millis(20);
+const TICK: Duration = Duration::from_millis(50);
 /// How long an adapter has to exit, and its last words to arrive.
 const PARTING: Duration = Duration::from_secs(2);
 
@@ -61,6 +61,8 @@ impl Process {
             "the adapter speaks protocol {protocol}, not {}",
             protocol::VERSION
         );
+        // What it printed while starting explains no later reply.
+        process.log.take(PARTING);
         Ok((process, parse(&line).map_err(no_greeting)?))
     }
 

@@ -49,7 +49,8 @@ impl<'a> Trial<'a> {
         result
     }
 
-    /// The dataset is at fault if no witness can read it, although another writer's can be read.
+    /// The dataset is at fault if no witness can read it, and either another writer's can be read or
+    /// the reference is among those that fail.
     fn blame(&self, failed: &Hearing, failure: &Failure, all: &[Hearing]) -> Blame {
         match failure.author {
             Some(Author::Reader) => return Blame::Reader,
@@ -67,10 +68,17 @@ impl<'a> Trial<'a> {
         let is_witness = |other: &&Hearing| {
             !(reader_is_able && writer == reference && other.reader.name == writer)
         };
-        if this_dataset.iter().any(is_witness) || others.is_empty() {
-            Blame::Reader
-        } else {
+        let troubles_the_reference = writer != reference
+            && all.iter().any(|other| {
+                other.origin.name() == writer
+                    && other.reader.name == *reference
+                    && matches!(other.outcome, Ok(Err(_)))
+            });
+        let is_readable_elsewhere = !others.is_empty() || troubles_the_reference;
+        if is_readable_elsewhere && !this_dataset.iter().any(is_witness) {
             Blame::Writer
+        } else {
+            Blame::Reader
         }
     }
 
