@@ -14,6 +14,8 @@ use crate::storage::Storage;
 
 /// A first attempt gets this fraction of the time-out. Hangs that are known cost no more.
 const HASTE: u32 = 10;
+/// Damage calls for a prompt answer, which means within this fraction of the time-out.
+const PROMPTNESS: u32 = 4;
 
 /// Where a row's dataset comes from.
 #[derive(Clone, Copy)]
@@ -197,7 +199,8 @@ impl<'a> Trial<'a> {
     }
 
     fn thorough(&self) -> Terms {
-        Terms { fresh: true, patience: self.runner.limits.timeout, memory_mib: None }
+        let divisor = if self.plan.damage.is_some() { PROMPTNESS } else { 1 };
+        Terms { fresh: true, patience: self.runner.limits.timeout / divisor, memory_mib: None }
     }
 
     fn for_reader(&self, terms: Terms) -> Terms {
