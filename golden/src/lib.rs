@@ -112,4 +112,19 @@ mod tests {
         assert_eq!(error.kind(), io::ErrorKind::AlreadyExists);
         assert_eq!(fs::read(index).unwrap(), b"mine");
     }
+
+    /// The claim of `docs/windows-failure.md`.
+    #[test]
+    fn the_windows_failure_is_one_commit_of_one_run_on_top_of_the_other() {
+        let [one_rank, two_ranks, failure] =
+            ["growing-1-rank", "growing-2-ranks", "windows-failure"]
+                .map(|name| named(&format!("adios2-2.12.1/x86_64-linux/{name}")).unwrap());
+        let commit =
+            [("md.idx", 187..228), ("md.0", 512..768), ("data.0", 8192..8216), ("mmd.0", 0..0)];
+        for (name, range) in commit {
+            let mut expected = two_ranks.file(name).unwrap().to_vec();
+            expected[range.clone()].copy_from_slice(&one_rank.file(name).unwrap()[range]);
+            assert!(failure.file(name).unwrap() == expected, "{name} differs");
+        }
+    }
 }
