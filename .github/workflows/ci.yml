@@ -26,13 +26,14 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-      - run: .ci/run test
+      - run: .ci/run test golden
+      - run: cargo xtask conformance --impl reference
 
   stage:
     strategy:
       fail-fast: false
       matrix:
-        stage: [lint-rust, lint-scripts, adapters, browser, python, fuzz]
+        stage: [lint-rust, lint-scripts, adapters, browser, python, fuzz, install]
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
