@@ -26,20 +26,17 @@ pub struct Ls {
 impl Ls {
     pub fn run(&self, out: &mut Terminal) -> Result<Status> {
         let mut listing = Listing::default();
-        let reader = match Reader::open(&self.path) {
-            // The check tells of this again, as a finding.
-            Err(damage) if damage.kind() == bp5::ErrorKind::Damaged => None,
-            reader => Some(reader?),
-        };
-        let is_flattened = reader.as_ref().is_some_and(Reader::is_flattened);
         let check = Check::new().progress(Progress::callback("listing"));
         let mut report = check.survey(&self.path, &mut |step| {
             listing.attributes.extend(step.attributes.iter().cloned());
-            if step.damage.is_none() && !is_flattened {
+            if step.damage.is_none() {
                 step.variables.iter().for_each(|variable| listing.add(step.number, variable));
             }
         })?;
-        if let Some(reader) = reader.as_ref().filter(|_| is_flattened) {
+        // If it does not open, the report says why.
+        let reader = Reader::open(&self.path).ok();
+        if let Some(reader) = reader.as_ref().filter(|reader| reader.is_flattened()) {
+            listing.variables.clear();
             report.steps = report.steps.min(1);
             report.whole_steps.clear();
             if report.is_sound() && report.steps == 1 {

@@ -1,20 +1,15 @@
 //! Every cut and every changed byte of a small dataset's metadata.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 
 use bp5::check::Check;
 use bp5::store::Memory;
 use bp5::{FileName, Reader, Rule, Selection};
 
 use crate::run::{Run, readable, salvaged};
-use crate::{METADATA_FILES, changed, check, findings, whole_steps};
+use crate::{METADATA_FILES, changed, check, findings, swept, whole_steps};
 
 const RUN: Run = Run { ranks: 2, data_files: 1, cells: 1, flushes: false, attributes: true };
-
-/// All of them, except under an emulator, which is ten times slower.
-fn places(range: Range<usize>) -> impl Iterator<Item = usize> {
-    range.step_by(if std::env::var_os("BP5_TEST_RUNNER").is_some() { 11 } else { 1 })
-}
 
 fn blames_a_second_writer(report: &bp5::check::Report) -> bool {
     report.findings.iter().any(|found| found.problem.rule() == Some(Rule::SingleWriter))
@@ -24,7 +19,7 @@ fn blames_a_second_writer(report: &bp5::check::Report) -> bool {
 fn no_cut_goes_unnoticed_or_gives_wrong_values() {
     let sound = RUN.dataset(2);
     for (file, bytes) in sound.files() {
-        for length in places(0..bytes.len()) {
+        for length in swept(0..bytes.len()) {
             let dataset = changed(&sound, file, |bytes| bytes.truncate(length));
             let (report, context) = (check(&dataset), format!("{file} cut to {length}"));
             assert!(!report.is_sound() && !blames_a_second_writer(&report), "{context}");
@@ -45,7 +40,7 @@ fn no_cut_goes_unnoticed_or_gives_wrong_values() {
 fn no_changed_byte_causes_a_panic() {
     let sound = RUN.dataset(2);
     for file in METADATA_FILES {
-        for at in places(0..sound.files()[&file].len()) {
+        for at in swept(0..sound.files()[&file].len()) {
             // Words are eight bytes long, so each place in a word meets each mask.
             let mask = [0xff, 0x01, 0x80, 0x08, 0x20][at % 5];
             let dataset = changed(&sound, file, |bytes| bytes[at] ^= mask);
@@ -83,7 +78,7 @@ fn a_corrupt_index_is_never_blamed_on_a_second_writer() {
     for run in [Run::SIMPLE, Run::RICH] {
         let sound = run.dataset(4);
         let length = sound.files()[&FileName::Index].len();
-        for at in places(64..length) {
+        for at in swept(64..length) {
             let byte = sound.files()[&FileName::Index][at];
             let (more, less) = (byte.wrapping_add(8), byte.wrapping_sub(1));
             for (value, count) in [(more, 1), (less, 1), (b's', 1), (0xff, 8), (0, 50), (0, 130)] {

@@ -7,7 +7,7 @@ use bp5::{FileName, Mode, Result};
 
 use crate::faulty::{Change, Fault, Faulty};
 use crate::run::{Run, readable};
-use crate::{check, findings};
+use crate::{check, findings, swept};
 
 const RESUMED: u32 = 99;
 
@@ -60,7 +60,7 @@ fn any_failed_or_torn_write_is_reported_and_loses_no_committed_step() {
     for durable in [false, true] {
         let sound = Faulty::default();
         campaign(&sound, durable, &mut |_, _| {}).unwrap();
-        for (at, change) in sound.changes().iter().enumerate() {
+        for (at, change) in swept(sound.changes().iter().enumerate()) {
             // A sync cannot tear, and durable mode adds nothing else.
             let kinds = if durable && !matches!(change, Change::Sync(_)) { 1 } else { 4 };
             for fault in Fault::all_at(at).into_iter().take(kinds) {
@@ -97,7 +97,7 @@ fn in_durable_mode_a_power_cut_loses_no_committed_step() {
         unsynced.retain(|file| written.get(file) != synced.get(file));
 
         let (_, allowed) = expectations.iter().rfind(|(from, _)| *from <= number).unwrap();
-        for survivors in 0..1 << unsynced.len() {
+        for survivors in swept(0..1 << unsynced.len()) {
             let mut files = synced.clone();
             for (_, file) in
                 unsynced.iter().enumerate().filter(|(bit, _)| survivors >> bit & 1 == 1)

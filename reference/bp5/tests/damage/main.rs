@@ -18,6 +18,11 @@ use bp5::store::Memory;
 
 const METADATA_FILES: [FileName; 3] = [FileName::Index, FileName::Layouts, FileName::Metadata];
 
+/// All the cases of a sweep, or a sample under an emulator, which is many times slower.
+fn swept<T>(cases: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+    cases.step_by(if std::env::var_os("BP5_TEST_RUNNER").is_some() { 23 } else { 1 })
+}
+
 /// A copy of a dataset in which one file is changed.
 fn changed(dataset: &Memory, file: FileName, change: impl FnOnce(&mut Vec<u8>)) -> Memory {
     let mut files = dataset.files();

@@ -9,7 +9,7 @@ use bp5::{ErrorKind, FileName, Mode, Reader, Selection};
 
 use crate::faulty::{Fault, Faulty};
 use crate::run::{Run, readable, salvaged};
-use crate::{changed, check, findings, golden, shortened};
+use crate::{changed, check, findings, golden, shortened, swept};
 
 /// Everything that a reader can learn of one step, the stored bytes of each block included.
 fn contents(dataset: &Memory, step: usize) -> String {
@@ -156,7 +156,7 @@ fn a_damaged_index_record_costs_only_its_own_step() {
         for (step, &(start, _)) in index_records(&sound)[1..].iter().enumerate() {
             let others: Vec<_> = (0..4).filter(|&other| other != step as u32).collect();
             // Its kind, its length, its position and length in md.0, and its flush count.
-            for at in start..start + 33 {
+            for at in swept(start..start + 33) {
                 let source = changed(&sound, FileName::Index, |index| index[at] ^= 0x18);
                 let (copy, report) = salvaged(&source).unwrap();
                 assert_eq!(readable(&copy), others, "byte {at} of {run:?}");

@@ -30,6 +30,17 @@ fn every_command_on_a_small_run() {
 }
 
 #[test]
+fn a_flattened_dataset_is_listed_as_one_step() {
+    let desk = Desk::with_run(3);
+    desk.change("run.bp/md.idx", |index| index[41] = 1);
+    let listing = desk.json("ls run.bp --json");
+    assert_eq!(
+        (&listing["steps"], &listing["variables"][0]["most_blocks"]),
+        (&json!(1), &json!(3))
+    );
+}
+
+#[test]
 fn json_keeps_what_a_double_cannot_hold() {
     let desk = Desk::new().written("a.bp", 1, |writer| {
         writer.put_attribute("floats", &[f64::NAN, f64::NEG_INFINITY, 0.1][..])?;
