@@ -81,7 +81,9 @@ fn build(cache: &Cache, python: &Python, sources: &Path) -> Result<OsString> {
     let mut hasher = DefaultHasher::new();
     hash_sources(sources, &mut hasher)?;
     let package = cache.entry(&format!("bp5-{:016x}", hasher.finish()), |folder| {
-        python.pip(folder, [Path::new("--no-deps"), &sources.join("python")])
+        // An unoptimized build is ready minutes sooner, and keeps its overflow checks.
+        let options = ["--no-deps", "--config-settings=build-args=--profile=dev"].map(Path::new);
+        python.pip(folder, options.into_iter().chain([&*sources.join("python")]))
     })?;
     let numpy = cache.entry(&format!("numpy-{}", python.tag), |f| python.pip(f, ["numpy"]))?;
     Ok(env::join_paths([package, numpy])?)

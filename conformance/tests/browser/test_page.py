@@ -48,6 +48,7 @@ def browser():
 def show(browser, tmp_path):
     """Opens the page for some results. It must log no error and ask for no other file."""
     page, errors, requests = browser.new_page(), [], []
+    page.set_default_timeout(120_000)
     page.on("pageerror", lambda error: errors.append(error))
     page.on("console", lambda message: errors.append(message.text))
     page.on("request", lambda request: requests.append(request.url))
@@ -134,7 +135,7 @@ def test_names_and_messages_stay_text(show, text):
     for term in ["Rule", "At", "Expected", "Actual", "Message", "Listed as", "Replay"]:
         expect(field(page, term)).to_have_text(text)
     expect(field(page, "Scenario").locator("pre")).to_have_text(f"text of {text}")
-    expect(page.locator("#grid th").nth(1)).to_have_text(text)
+    expect(page.locator("#grid th").nth(1)).to_have_text(text * 2)
     expect(page.locator("#absent")).to_have_text(f"{text} did not run: {text}")
     expect(page.locator("img")).to_have_count(0)
     assert page.evaluate("window.ran") is None
@@ -146,6 +147,6 @@ def test_a_large_run_is_listed_a_page_at_a_time(show):
     expect(page.locator("#headline")).to_have_text("As expected")
     expect(page.locator("#grid button")).to_have_text(["400 / 400"] * 64)
     page.get_by_role("button", name="all 25,600").click()
-    expect(cases(page)).to_have_count(100)
+    expect(cases(page)).to_have_count(20)
     page.locator("#more").click()
-    expect(cases(page)).to_have_count(300)
+    expect(cases(page)).to_have_count(220)

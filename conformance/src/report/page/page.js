@@ -11,10 +11,11 @@ const STANDINGS = {
 };
 const GRAVEST_FIRST = ["new", "stale", "known", "open", "pass", "not-run", "unsupported"];
 const FAILURES = GRAVEST_FIRST.slice(0, 4);
-const PAGE = 100;
+const FIRST_ROWS = 20;
+const MORE_ROWS = 200;
 
 let report;
-const view = { pair: null, rule: null, verdict: "failures", search: "", limit: PAGE };
+const view = { pair: null, rule: null, verdict: "failures", search: "", limit: FIRST_ROWS };
 
 const byId = (id) => document.getElementById(id);
 const number = (n) => n.toLocaleString("en");
@@ -54,7 +55,7 @@ function bar(counts) {
 }
 
 function choose(change) {
-  Object.assign(view, { limit: PAGE }, change);
+  Object.assign(view, { limit: FIRST_ROWS }, change);
   drawResults();
 }
 
@@ -96,14 +97,17 @@ function cell(results) {
 
 function drawGrid() {
   const versions = new Map(report.implementations.map(({ name, version }) => [name, version]));
+  const version = (name) => el("small", {}, versions.get(name));
   const corner = el("th", { scope: "col" }, el("small", {}, "writer ↓  reader →"));
-  const heads = report.readers.map((name) => el("th", { scope: "col" }, name));
+  const heads = report.readers.map((name) => el("th", { scope: "col" }, name, version(name)));
   byId("grid").append(el("tr", {}, corner, ...heads));
   const rows = group(report.results, (result) => [result.pair.writer]);
   for (const writer of report.writers) {
     const cells = group(rows.get(writer), (result) => [result.pair.reader]);
-    const head = el("th", { scope: "row" }, writer, el("small", {}, versions.get(writer)));
-    byId("grid").append(el("tr", {}, head, ...report.readers.map((reader) => cell(cells.get(reader)))));
+    const head = el("th", { scope: "row" }, writer, version(writer));
+    const scores = report.readers.map((reader) => cell(cells.get(reader)));
+    // A writer that took no part in the run stands for a few stored datasets.
+    byId("grid").append(el("tr", { className: versions.has(writer) ? "" : "stored" }, head, ...scores));
   }
 }
 
@@ -210,7 +214,7 @@ document.addEventListener("DOMContentLoaded", () => {
   }
   byId("search").oninput = (event) => choose({ search: event.target.value.toLowerCase() });
   byId("clear").onclick = () => choose({ pair: null, rule: null });
-  byId("more").onclick = () => choose({ limit: view.limit + 2 * PAGE });
+  byId("more").onclick = () => choose({ limit: view.limit + MORE_ROWS });
   drawHeader();
   drawGrid();
   drawRules();
