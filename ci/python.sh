@@ -34,6 +34,8 @@ wait $download
 check_types=(mypy --strict --cache-dir "$work/mypy" --python-executable "$tools/python-tests/bin/python")
 "${check_types[@]}" $package/bp5 $package/examples
 "${check_types[@]}" conformance/adapters/python
+# ADIOS2 ships no types.
+"${check_types[@]}" --disable-error-code import-untyped conformance/adapters/example.py
 
 need_conda python-tests "${for_tests[@]}"
 PYTHONPATH=$work/site pytest --quiet $package
