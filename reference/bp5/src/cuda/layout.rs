@@ -13,7 +13,7 @@ use crate::{Error, Result, Rule};
 ///
 /// let interior = Layout::row_major(&[10, 8]).region(&[1, 1], &[8, 6])?;
 /// assert_eq!(interior.transposed(), Layout::strided(9, &[6, 8], &[1, 8])?);
-/// # bp5::Result::Ok(())
+/// # Ok::<(), bp5::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
