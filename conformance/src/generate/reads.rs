@@ -22,11 +22,8 @@ pub(super) fn draw(dice: &mut Dice, runs: &[Run]) -> Vec<Read> {
         let mut hazards =
             histories.iter().filter_map(|history| hazard(history, random, runs.len() > 1));
         if hazards.any(|hazard| !dice.may(hazard)) {
-            return Read {
-                access,
-                order,
-                asks: vec![Ask { topic: Topic::Attributes, ..Ask::default() }],
-            };
+            let asks = vec![Ask { topic: Topic::Attributes, ..Ask::default() }];
+            return Read { access: Approach::Random, order, asks };
         }
         let mut asks = vec![Ask { topic: Topic::Everything, ..Ask::default() }];
         for _ in 0..dice.up_to(4) {
@@ -45,7 +42,7 @@ fn is_joined(variable: &Variable) -> bool {
 fn hazard(history: &[&Variable], random: bool, appended: bool) -> Option<Hazard> {
     let first = history[0];
     if random && is_joined(first) {
-        return (history.len() > 1).then_some(Hazard::JoinedOverSteps);
+        return (history.len() > 1 || appended).then_some(Hazard::JoinedOverSteps);
     }
     if random {
         let resized = history.iter().any(|later| later.shape() != first.shape());
@@ -57,7 +54,8 @@ fn hazard(history: &[&Variable], random: bool, appended: bool) -> Option<Hazard>
         writers.extend(now.iter().copied());
         writers.range(..variable.ranks()).any(|rank: &usize| !now.contains(rank))
     });
-    (pauses && (appended || !first.is_array())).then_some(Hazard::RankThatPauses)
+    (pauses && (appended || !first.is_array() || is_joined(first)))
+        .then_some(Hazard::RankThatPauses)
 }
 
 fn ask(dice: &mut Dice, dataset: &Dataset, random: bool, order: Order) -> Option<Ask> {
@@ -96,7 +94,10 @@ fn ask(dice: &mut Dice, dataset: &Dataset, random: bool, order: Order) -> Option
     }
     if variable.is_array() && (ask.steps.is_none() || dice.may(Hazard::RareFeatures)) {
         let plain = dice.one_in(4).then_some(Strides::Contiguous);
-        ask.strides = strides(dice, shape.len(), order, false).or(plain);
+        let strided = strides(dice, shape.len(), order, false);
+        ask.strides = strided
+            .filter(|_| ask.block.is_none() || dice.may(Hazard::GhostCellsAroundBlock))
+            .or(plain);
     }
     Some(ask)
 }

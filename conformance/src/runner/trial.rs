@@ -55,7 +55,7 @@ impl<'a> Trial<'a> {
         let authors: Vec<_> = authors.collect();
         let writers = match () {
             _ if authors.contains(&Author::Stored) => &[],
-            _ if authors.contains(&Author::Writer) => &runner.players[..],
+            _ if authors.contains(&Author::Writer) || self.is_solo() => &runner.players[..],
             _ => &runner.players[..1],
         };
         let stored = runner.stored.iter().filter(|stored| stored.case == self.case.name);
@@ -63,11 +63,18 @@ impl<'a> Trial<'a> {
         writers.iter().filter(|player| player.writes()).map(Origin::Written).chain(stored).collect()
     }
 
+    /// Whether each reader writes all that it reads, so that only the diagonal has a meaning.
+    fn is_solo(&self) -> bool {
+        self.plan.writings.iter().all(|writing| writing.by == Author::Reader)
+    }
+
     /// Has each reader read one origin's dataset, which is written once where the case allows.
     pub fn row(&self, origin: Origin<'a>, readers: &[&'a Player]) -> Vec<Hearing<'a>> {
         let mut written = None;
         let mut hearings = Vec::new();
-        for &reader in readers {
+        for &reader in
+            readers.iter().filter(|reader| !self.is_solo() || reader.name == origin.name())
+        {
             let outcome = match self.excuse(origin, reader) {
                 Some(excuse) => Err(excuse),
                 None => Ok(self.hear(origin, reader, &mut written)),

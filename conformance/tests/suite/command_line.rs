@@ -7,7 +7,7 @@ use crate::Bench;
 #[test]
 fn the_list_follows_the_filter_and_counts_scenarios_apart() {
     let ran = Bench::new().run("--list --filter 'joined/rows' --filter '*/nan/type=f64'");
-    insta::assert_snapshot!(ran.printed, @"");
+    insta::assert_snapshot!(ran.printed);
 }
 
 #[test]

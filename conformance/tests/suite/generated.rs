@@ -64,7 +64,7 @@ fn a_failure_is_shrunk_and_saved_as_a_file_that_replays() {
     let ran = bench.run(&format!("{faulty} --random 2 --seed 3"));
     let failed = ran.results.iter().find(|result| result.fails_the_run()).unwrap();
     let saved = bench.read(&format!("{}.toml", failed.scenario));
-    insta::assert_snapshot!(saved, @"");
+    insta::assert_snapshot!(saved);
 
     let again =
         bench.run(failed.replay.as_ref().unwrap().strip_prefix("bp5-conformance ").unwrap());

@@ -67,7 +67,7 @@ fn the_reference_has_no_list() {
 fn the_lists_can_be_rewritten_to_match_a_run() {
     let bench = Bench::new();
     bench.run_faulty("flipped-put", UPDATE).assert(1, "Rewrote");
-    insta::assert_snapshot!(bench.read("known/faulty.toml"), @"");
+    insta::assert_snapshot!(bench.read("known/faulty.toml"));
     assert_eq!(bench.run_faulty("flipped-put", FOLDER).status, 0);
 
     bench.write("known/faulty.toml", LIST);
