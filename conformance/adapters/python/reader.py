@@ -49,7 +49,8 @@ class Reader:
         self.in_step, self.first_boxes = False, {}
         mode = "r" if request["access"] == "steps" else "rra"
         with library_call():
-            self.stream = self.library.open(request["path"], mode, {})
+            # By design, ADIOS2 would otherwise wait for a dataset that does not exist yet.
+            self.stream = self.library.open(request["path"], mode, {"OpenTimeoutSecs": "0"})
 
     def close(self, _: Json) -> None:
         stream, self.stream = self.stream, None
