@@ -31,6 +31,8 @@ fn size_of_files(path: &Path) -> usize {
 fn memory_is_bounded() {
     let directory = tempfile::tempdir().unwrap();
     a_large_array_passes_through_in_pieces(&directory.path().join("large"));
+    #[cfg(feature = "bzip2")]
+    a_range_of_steps_holds_one_decoded_block(&directory.path().join("compressed"));
     a_new_name_in_each_step_costs_the_reader_little(&directory.path().join("as ADIOS2 writes it"));
     a_new_name_in_each_step_keeps_the_files_small(
         &directory.path().join("as this crate writes it"),
@@ -55,6 +57,21 @@ fn a_large_array_passes_through_in_pieces(path: &Path) {
     });
     assert_eq!(transposed[[1023, 7]], 0.5);
     assert!(peak < 2 * MIB, "{peak} bytes for an array of 8 MiB");
+}
+
+#[cfg(feature = "bzip2")]
+fn a_range_of_steps_holds_one_decoded_block(path: &Path) {
+    const STEPS: usize = 6;
+    let (mut writer, block) = (Writer::create(path).unwrap(), vec![7u8; MIB / 4]);
+    for _ in 0..STEPS {
+        let compressed = Placement::whole().operator(bp5::Operator::Bzip2);
+        writer.put_array("v", &compressed, &aview1(&block)).unwrap();
+        writer.end_step().unwrap();
+    }
+    let (reader, cell) = (Reader::open(path).unwrap(), Selection::all().region(&[9], &[1]));
+    let [one, all] = [1, STEPS]
+        .map(|steps| peak_of(|| drop(reader.read_steps::<u8>("v", 0..steps, &cell).unwrap())));
+    assert!(all < one + block.len(), "{all} bytes for all steps, {one} for one");
 }
 
 /// ADIOS2 keeps every variable in every later layout, so the metadata grows quadratically.

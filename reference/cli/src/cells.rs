@@ -31,9 +31,9 @@ impl Region {
         position
     }
 
-    /// Boxes of at most [`TILE_BYTES`], or one cell, that make up this one in row-major order.
-    pub fn tiles(&self, cell_size: usize) -> impl Iterator<Item = Self> {
-        let mut room = (TILE_BYTES / cell_size.max(1) as u64).max(1);
+    /// Boxes of at most so many cells, or one, that make up this one in row-major order.
+    pub fn tiles(&self, most_cells: u64) -> impl Iterator<Item = Self> {
+        let mut room = most_cells.max(1);
         let mut strides = self.count.clone();
         for stride in strides.iter_mut().rev() {
             *stride = (*stride).clamp(1, room);
@@ -135,7 +135,7 @@ mod tests {
         let region = Region { start: vec![1, 0, 2], count: vec![3, 4, 5] };
         let positions = |of: Region| (0..of.volume()).map(move |cell| of.position(cell));
         for cells in 1..70 {
-            let tiles: Vec<_> = region.tiles((TILE_BYTES / cells) as usize).collect();
+            let tiles: Vec<_> = region.tiles(cells).collect();
             assert!(tiles.iter().all(|tile| tile.volume() <= cells));
             assert!(tiles.into_iter().flat_map(positions).eq(positions(region.clone())));
         }

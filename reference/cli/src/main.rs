@@ -21,7 +21,7 @@ use terminal::Terminal;
 
 /// Look into BP5 datasets, the files of ADIOS2, and rescue damaged ones.
 ///
-/// A dataset is named by its folder or by any file in it.
+/// A dataset is named by its folder or by one of its files, such as md.idx.
 #[derive(Parser)]
 #[command(name = "bp5", bin_name = "bp5", version)]
 enum Command {

@@ -190,13 +190,10 @@ impl<'a> Inspection<'a> {
 
     fn contest(&mut self, variable: &Variable) {
         for block in variable.blocks().filter(Block::has_data) {
-            let (step, rank, entry) = (&block.part.step, block.rank(), &block.part.entry);
-            let index = block.index;
-            let length = entry.payload_sizes.get(index).copied().unwrap_or(block.byte_length());
-            let bytes = step.indexed.record.segments(rank).locate(entry.locations[index], length);
+            let (step, rank) = (&block.part.step, block.rank());
+            let bytes = step.claimed(rank, block.location(), block.stored_length());
             if let Some(bytes) = bytes.filter(|bytes| bytes.end > step.data_limit(rank)) {
-                let file = FileName::Data(step.indexed.map.file_of_rank[rank]);
-                let range = self.contested.entry(file).or_insert(bytes.clone());
+                let range = self.contested.entry(step.data_file(rank)).or_insert(bytes.clone());
                 *range = range.start.min(bytes.start)..range.end.max(bytes.end);
             }
         }

@@ -5,15 +5,16 @@
 
 mod inspection;
 
-use std::fmt;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::{fmt, io};
 
 #[doc(hidden)]
 pub use inspection::Inspected;
 pub(crate) use inspection::Inspection;
 
+use crate::format::index::{ACTIVE_FLAG_OFFSET, HEADER_LENGTH};
 use crate::reader::verify::verify_blocks;
 use crate::store::{Directory, Files, Store};
 use crate::{ByteOrder, Error, ErrorKind, FileName, Reader, Result, Rule};
@@ -172,8 +173,13 @@ impl<'a> Check<'a> {
                 true => verify_blocks(variable.blocks(), &mut count_bytes),
                 false => Ok(()),
             });
-            if step.damage.is_none() {
-                add_to_runs(&mut report.whole_steps, number);
+            match &step.damage {
+                None => add_to_runs(&mut report.whole_steps, number),
+                // A file that this user may not read is no sign of damage.
+                Some(error) if error.io_kind() == Some(io::ErrorKind::PermissionDenied) => {
+                    return Err(error.clone());
+                }
+                Some(_) => {}
             }
             after_step(step, &mut count_bytes)?;
             if self.is_brief {
@@ -219,21 +225,25 @@ pub(crate) fn flattening(reader: &Reader) -> Vec<Error> {
 /// Whether the files are what a writer leaves that stops before its first commit is complete.
 /// An index lost from a longer run looks the same, but for the further steps in `md.0`.
 pub(crate) fn never_committed(files: &Files) -> Result<bool> {
-    let length = |file| files.length_if_present(file).map(|length| length.unwrap_or(0));
-    let metadata_length = length(FileName::Metadata)?;
-    if length(FileName::Index)? >= crate::format::index::HEADER_LENGTH {
-        return Ok(false);
+    let index = files.length_if_present(FileName::Index)?;
+    match index.zip(files.length_if_present(FileName::Metadata)?) {
+        // A writer creates these two before it writes to any file.
+        None => files
+            .list()?
+            .into_iter()
+            .try_fold(true, |all_empty, file| Ok(all_empty && files.length(file)? == 0)),
+        Some((HEADER_LENGTH.., _)) => Ok(false),
+        Some((_, ..8)) => Ok(true),
+        Some((_, metadata)) => {
+            let word = files.read(FileName::Metadata, 0..8)?;
+            let first_step = ByteOrder::Little.unsigned(&word).min(ByteOrder::Big.unsigned(&word));
+            Ok(metadata - 8 <= first_step)
+        }
     }
-    let first_word =
-        if metadata_length < 8 { return Ok(true) } else { files.read(FileName::Metadata, 0..8)? };
-    let first_step =
-        ByteOrder::Little.unsigned(&first_word).min(ByteOrder::Big.unsigned(&first_word));
-    Ok(metadata_length - 8 <= first_step)
 }
 
 /// What is known of a dataset that its writer has not closed.
 fn unclosed() -> Error {
     let message = "the dataset was not closed: its writer is still running, or was killed";
-    Error::damaged(Rule::UnclosedDataset, message)
-        .at(FileName::Index, crate::format::index::ACTIVE_FLAG_OFFSET)
+    Error::damaged(Rule::UnclosedDataset, message).at(FileName::Index, ACTIVE_FLAG_OFFSET)
 }

@@ -15,6 +15,19 @@ impl<'a> Segments<'a> {
         self.0.iter().copied().step_by(2)
     }
 
+    /// The location at which each flushed segment ends.
+    pub fn ends(self) -> impl Iterator<Item = u64> + 'a {
+        self.0.iter().skip(1).step_by(2).scan(0u64, |end, &length| {
+            *end = end.saturating_add(length);
+            Some(*end)
+        })
+    }
+
+    /// The segments from this one on. Their locations count from its start.
+    pub fn skip(self, segments: usize) -> Self {
+        Self(&self.0[2 * segments..])
+    }
+
     /// The number of the segment that holds a location, and how far into it that is.
     ///
     /// `location` counts through the segments as if they were joined end to end.

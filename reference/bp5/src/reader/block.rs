@@ -137,9 +137,7 @@ impl<'a> Block<'a> {
 
     /// Whether any bytes of a data file belong to the block.
     pub(crate) fn has_data(&self) -> bool {
-        self.value().is_none()
-            && self.byte_length() > 0
-            && self.part.entry.locations[self.index] != NO_DATA
+        self.value().is_none() && self.byte_length() > 0 && self.location() != NO_DATA
     }
 
     /// The bytes in the block's elements.
@@ -147,10 +145,19 @@ impl<'a> Block<'a> {
         volume(self.count()).unwrap_or(0) * self.variable.element_type().size() as u64
     }
 
+    /// The bytes that it takes in its data file.
+    pub(crate) fn stored_length(&self) -> u64 {
+        self.part.entry.payload_sizes.get(self.index).copied().unwrap_or_else(|| self.byte_length())
+    }
+
+    /// Where it starts, counted through its rank's segments.
+    pub(crate) fn location(&self) -> u64 {
+        self.part.entry.locations[self.index]
+    }
+
     /// Where the block's elements or its payload lie.
     pub(crate) fn extent(&self) -> Result<(FileName, Range<u64>)> {
-        let entry = &self.part.entry;
-        if entry.locations[self.index] == NO_DATA {
+        if self.location() == NO_DATA {
             let what = match self.variable.declaration.is_derived {
                 true => "it is a derived variable whose values were not stored",
                 false => "only its statistics were stored",
@@ -158,14 +165,13 @@ impl<'a> Block<'a> {
             return Err(Error::unsupported(Rule::DataElsewhere, what)
                 .at(FileName::Metadata, self.part.offset));
         }
-        let length =
-            entry.payload_sizes.get(self.index).copied().unwrap_or_else(|| self.byte_length());
+        let length = self.stored_length();
         if self.byte_length() / limits::INFLATION > length {
             let message =
                 format!("a payload of {length} bytes claims to hold {}", self.byte_length());
             return Err(self.part.error(Rule::Payload, message));
         }
-        self.part.step.locate(self.part.rank, entry.locations[self.index], length)
+        self.part.step.locate(self.part.rank, self.location(), length)
     }
 
     /// The elements that the block's payload stands for, in the writer's byte order.
@@ -212,7 +218,9 @@ impl<'a> Block<'a> {
         match stored.min.compare(&stored.max) {
             Some(Ordering::Less | Ordering::Equal) => Statistics::Known(stored),
             // +0 and -0, from a writer that cannot tell them apart.
-            Some(Ordering::Greater) if stored.min == stored.max => Statistics::Known(stored),
+            Some(Ordering::Greater) if stored.min == stored.max => {
+                Statistics::Known(MinMax { min: stored.max, max: stored.min })
+            }
             Some(Ordering::Greater) if is_float(element_type) => Statistics::Nothing,
             // ADIOS2 lets NaN into its statistics, and then the other one cannot be trusted either.
             _ => Statistics::Unknown,

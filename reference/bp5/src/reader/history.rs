@@ -1,6 +1,6 @@
 //! What holds across steps: which steps have each variable, and each attribute's value so far.
 //!
-//! Both take a pass over the metadata, so each is gathered on first use and extended from there.
+//! Each takes a pass over the metadata, so it is gathered on first use and extended from there.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +26,7 @@ pub(super) struct VariableHistory {
 
 impl VariableHistory {
     pub fn add(&mut self, step: &Step) -> Result<()> {
-        step.declarations(|declaration| match self.variables.get_mut(&declaration.name) {
+        step.declarations(None, |declaration| match self.variables.get_mut(&declaration.name) {
             Some(known) if known.steps.last() == Some(&step.number) => {}
             Some(known) => known.steps.push(step.number),
             None => {
@@ -37,6 +37,24 @@ impl VariableHistory {
         })?;
         self.steps_seen += 1;
         Ok(())
+    }
+}
+
+/// The steps that have one variable, for a caller that wants none of the others.
+#[derive(Default)]
+pub(super) struct Presence {
+    pub steps_seen: usize,
+    pub steps: Vec<usize>,
+}
+
+impl Presence {
+    /// Says whether the step has the variable.
+    pub fn add(&mut self, step: &Step, name: &str) -> Result<bool> {
+        let mut is_present = false;
+        step.declarations(Some(name), |_| is_present = true)?;
+        self.steps.extend(is_present.then_some(step.number));
+        self.steps_seen += 1;
+        Ok(is_present)
     }
 }
 

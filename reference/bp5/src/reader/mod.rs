@@ -28,7 +28,7 @@ use ndarray::ArrayD;
 
 pub use block::Block;
 pub use history::VariableSummary;
-use history::{AttributeHistory, VariableHistory};
+use history::{AttributeHistory, Presence, VariableHistory};
 use index::Index;
 use layouts::Layouts;
 use plan::Plan;
@@ -79,6 +79,7 @@ pub struct Reader {
     pub(crate) index: Index,
     variables: Mutex<VariableHistory>,
     attributes: Mutex<AttributeHistory>,
+    presence: Mutex<BTreeMap<String, Presence>>,
 }
 
 impl Reader {
@@ -108,7 +109,8 @@ impl Reader {
         let layouts = Layouts::new(files.clone(), index.header.byte_order);
         layouts.refresh()?;
         let dataset = Arc::new(Dataset { files, header: index.header, layouts });
-        Ok(Self { dataset, index, variables: Mutex::default(), attributes: Mutex::default() })
+        let (variables, attributes, presence) = Default::default();
+        Ok(Self { dataset, index, variables, attributes, presence })
     }
 
     /// The writer's byte order. Only [`Variable::read_bytes`] shows it.
@@ -148,15 +150,18 @@ impl Reader {
 
     /// The step with this number, from 0.
     pub fn step(&self, number: usize) -> Result<Step> {
-        if number >= self.step_count() {
-            return Err(self.missing(format!(
-                "there is no step {number} among the dataset's {}",
-                self.step_count()
-            )));
-        }
+        self.require_step(number)?;
         let stored =
             if self.is_flattened() { 0..self.index.steps.len() } else { number..number + 1 };
         self.step_from(number, stored)
+    }
+
+    fn require_step(&self, number: usize) -> Result<()> {
+        let count = self.step_count();
+        if number < count {
+            return Ok(());
+        }
+        Err(self.missing(format!("there is no step {number} among the dataset's {count}")))
     }
 
     pub(crate) fn step_from(&self, number: usize, stored: Range<usize>) -> Result<Step> {
@@ -197,7 +202,7 @@ impl Reader {
     pub fn refresh(&mut self) -> Result<()> {
         self.index.refresh(&self.dataset.files)?;
         if self.is_flattened() {
-            (self.variables, self.attributes) = Default::default();
+            (self.variables, self.attributes, self.presence) = Default::default();
         }
         self.dataset.layouts.refresh().map(drop)
     }
@@ -214,11 +219,15 @@ impl Reader {
 
     /// Every attribute, with its last value.
     pub fn attributes(&self) -> Result<BTreeMap<String, Attribute>> {
-        self.attributes_at(self.step_count().saturating_sub(1))
+        match self.step_count() {
+            0 if self.damage().is_none() => Ok(BTreeMap::new()),
+            count => self.attributes_at(count.saturating_sub(1)),
+        }
     }
 
     /// The attributes set up to and in a step, with the values they have there.
     pub fn attributes_at(&self, step: usize) -> Result<BTreeMap<String, Attribute>> {
+        self.require_step(step)?;
         let mut history = locked(&self.attributes);
         while history.steps_seen <= step {
             let next = self.step(history.steps_seen)?;
@@ -263,19 +272,24 @@ impl Reader {
                 format!("the range of steps {steps:?} is empty"),
             ));
         }
-        let (mut series, mut present) = (Vec::new(), 0);
-        for number in 0..self.step_count() {
-            let Some(variable) = self.step(number)?.find(name)? else { continue };
-            if present >= steps.start {
-                series.push(variable);
+        let mut presence = locked(&self.presence);
+        let known = presence.entry(name.to_owned()).or_default();
+        let seen = known.steps.iter().take(steps.end).skip(steps.start);
+        let mut series: Vec<_> =
+            seen.map(|&number| self.step(number)?.variable(name)).collect::<Result<_>>()?;
+        while known.steps.len() < steps.end {
+            if known.steps_seen == self.step_count() {
+                let present = known.steps.len();
+                return Err(self.missing(format!(
+                    "the variable {name:?} is in {present} steps, too few for {steps:?}"
+                )));
             }
-            present += 1;
-            if present == steps.end {
-                return Ok(series);
+            let step = self.step(known.steps_seen)?;
+            if known.add(&step, name)? && known.steps.len() > steps.start {
+                series.push(step.variable(name)?);
             }
         }
-        Err(self
-            .missing(format!("the variable {name:?} is in {present} steps, too few for {steps:?}")))
+        Ok(series)
     }
 
     /// What was asked for is not there, perhaps because it is lost.

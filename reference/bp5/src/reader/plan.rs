@@ -278,8 +278,11 @@ pub(super) fn read_into(
         return Err(plans[0].variable.place(Error::invalid(Rule::BufferMismatch, message)));
     }
     let filled = (0..).zip(plans).try_for_each(|(row, plan)| {
-        plan.execute(by_step.then_some(row), destination)
-            .map_err(|error| plan.variable.place(error))
+        let executed = plan.execute(by_step.then_some(row), destination);
+        if by_step {
+            plan.variable.forget_decoded();
+        }
+        executed.map_err(|error| plan.variable.place(error))
     });
     filled.and(destination.finish_filling())
 }

@@ -30,10 +30,13 @@ impl Step {
 
     /// The variable of this name; [`ErrorKind::NotFound`] if no rank wrote it in this step.
     pub fn variable(&self, name: &str) -> Result<Variable> {
-        self.find(name)?.ok_or_else(|| {
+        let mut parts = Vec::new();
+        self.visit(Some(name), |declaration, part| parts.push((declaration, part)))?;
+        if parts.is_empty() {
             let message = format!("step {} has no variable {name:?}", self.number);
-            Error::new(ErrorKind::NotFound, message).citing(Rule::VariablePresence)
-        })
+            return Err(Error::new(ErrorKind::NotFound, message).citing(Rule::VariablePresence));
+        }
+        Variable::assemble(self, parts)
     }
 
     /// Every variable of the step, ordered by name. One that is damaged spoils no other.
@@ -57,20 +60,15 @@ impl Step {
         Ok(changes)
     }
 
-    pub(crate) fn find(&self, name: &str) -> Result<Option<Variable>> {
-        let mut parts = Vec::new();
-        self.visit(Some(name), |declaration, part| parts.push((declaration, part)))?;
-        (!parts.is_empty()).then(|| Variable::assemble(self, parts)).transpose()
-    }
-
     /// What each rank declares for each variable it wrote, which takes no decoding of blocks.
-    pub(crate) fn declarations(&self, mut visit: impl FnMut(&Declaration)) -> Result<()> {
+    pub(crate) fn declarations(
+        &self,
+        name: Option<&str>,
+        mut visit: impl FnMut(&Declaration),
+    ) -> Result<()> {
         for record in self.stored.iter().flat_map(|stored| stored.variable_records()) {
-            record
-                .map_err(|error| self.place(error))?
-                .1
-                .present(None)
-                .for_each(|field| visit(&field.declaration));
+            let (_, record) = record.map_err(|error| self.place(error))?;
+            record.present(name).for_each(|field| visit(&field.declaration));
         }
         Ok(())
     }

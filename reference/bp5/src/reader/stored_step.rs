@@ -21,6 +21,8 @@ pub(crate) struct StoredStep {
     layouts: Vec<Option<Arc<VariableLayout>>>,
     /// For each rank, where later steps begin in its data file.
     data_limits: Vec<u64>,
+    /// For each rank in turn, the location at which each of its flushed segments ends.
+    segment_ends: Vec<u64>,
     intrusions: Arc<[Intrusion]>,
 }
 
@@ -43,6 +45,9 @@ impl StoredStep {
             number,
             layouts: (0..ranks).map(layout).collect::<Result<_>>()?,
             data_limits: indexed.map.file_of_rank.iter().map(limit).collect(),
+            segment_ends: (0..ranks)
+                .flat_map(|rank| indexed.record.segments(rank).ends())
+                .collect(),
             intrusions: index.intrusions.clone(),
             dataset: dataset.clone(),
             indexed,
@@ -53,6 +58,10 @@ impl StoredStep {
 
     pub fn ranks(&self) -> usize {
         self.layouts.len()
+    }
+
+    pub fn data_file(&self, rank: usize) -> FileName {
+        FileName::Data(self.indexed.map.file_of_rank[rank])
     }
 
     /// Where later steps begin in a rank's data file.
@@ -88,6 +97,21 @@ impl StoredStep {
         Ok(attributes)
     }
 
+    /// The number of the segment that holds a rank's `location`, and how far into it that is.
+    /// A step may have as many segments as blocks, so this searches by halves.
+    pub fn segment_of(&self, rank: usize, location: u64) -> (usize, u64) {
+        let flushes = self.indexed.record.flushes as usize;
+        let ends = &self.segment_ends[rank * flushes..][..flushes];
+        let before = &ends[..ends.partition_point(|&end| end <= location)];
+        (before.len(), location - before.last().unwrap_or(&0))
+    }
+
+    /// The bytes of its data file that a rank claims, unless they overrun their segment.
+    pub fn claimed(&self, rank: usize, location: u64, length: u64) -> Option<Range<u64>> {
+        let (segment, offset) = self.segment_of(rank, location);
+        self.indexed.record.segments(rank).skip(segment).locate(offset, length)
+    }
+
     /// The file and the bytes that hold `length` bytes at a rank's `location`.
     pub fn locate(
         &self,
@@ -95,8 +119,8 @@ impl StoredStep {
         location: u64,
         length: u64,
     ) -> Result<(FileName, Range<u64>)> {
-        let file = FileName::Data(self.indexed.map.file_of_rank[rank]);
-        let Some(bytes) = self.indexed.record.segments(rank).locate(location, length) else {
+        let file = self.data_file(rank);
+        let Some(bytes) = self.claimed(rank, location, length) else {
             let message =
                 format!("{length} bytes at location {location} overrun rank {rank}'s segment");
             return Err(Error::damaged(Rule::Segments, message)

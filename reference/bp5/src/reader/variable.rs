@@ -210,6 +210,10 @@ impl Variable {
         Ok(last.insert((block.number(), bytes)).1.clone())
     }
 
+    pub(crate) fn forget_decoded(&self) {
+        *locked(&self.decoded) = None;
+    }
+
     pub(crate) fn place(&self, error: Error) -> Error {
         error.within(format_args!("step {}, variable {:?}", self.step, self.name()))
     }

@@ -22,24 +22,7 @@ pub(super) fn require_not_refilled(variable: &Variable) -> Result<()> {
     if !variable.dataset().layouts.has_repeats() {
         return Ok(());
     }
-    let is_suspect = |block: &Block<'_>| {
-        let limit = block.part.step.data_limit(block.rank());
-        let ends_in_zeros = |(file, bytes): (_, std::ops::Range<u64>)| {
-            let last = bytes.end - variable.element_type().size() as u64..bytes.end;
-            limit - bytes.end < STRIPE_BYTES
-                && variable
-                    .dataset()
-                    .files
-                    .read(file, last)
-                    .is_ok_and(|last| last.iter().all(|&byte| byte == 0))
-        };
-        limit.is_multiple_of(STRIPE_BYTES)
-            && block.has_data()
-            && !block.has_operator()
-            && matches!(block.statistics(), Statistics::Known(_))
-            && block.extent().is_ok_and(ends_in_zeros)
-    };
-    for block in variable.blocks().filter(is_suspect) {
+    for block in variable.blocks().filter(may_be_refilled) {
         match verify_block(block, &mut Vec::new(), &mut |_| {}) {
             Err(problem) if problem.rule() == Some(Rule::Statistics) => {
                 return Err(problem.and("the file may have been cut short and then appended to"));
@@ -48,6 +31,23 @@ pub(super) fn require_not_refilled(variable: &Variable) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn may_be_refilled(block: &Block<'_>) -> bool {
+    let limit = block.part.step.data_limit(block.rank());
+    let could_tell = limit.is_multiple_of(STRIPE_BYTES)
+        && block.has_data()
+        && !block.has_operator()
+        && matches!(block.statistics(), Statistics::Known(_));
+    let ends_in_zeros = |file, end| {
+        let last = end - block.variable.element_type().size() as u64..end;
+        let last = block.variable.dataset().files.read(file, last);
+        last.is_ok_and(|last| last.iter().all(|&byte| byte == 0))
+    };
+    could_tell
+        && block.extent().is_ok_and(|(file, bytes)| {
+            limit - bytes.end < STRIPE_BYTES && ends_in_zeros(file, bytes.end)
+        })
 }
 
 /// Returns the first damage, or else the first lesser problem. `progress` is told of bytes read.

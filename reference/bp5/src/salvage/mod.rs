@@ -53,7 +53,7 @@ impl Report {
 /// ```no_run
 /// let report = bp5::salvage::Salvage::new().run("killed.bp", "saved.bp")?;
 /// println!("kept {} steps and lost {}", report.kept_steps(), report.lost.len());
-/// # bp5::Result::Ok(())
+/// # Ok::<(), bp5::Error>(())
 /// ```
 pub struct Salvage<'a> {
     check: Check<'a>,

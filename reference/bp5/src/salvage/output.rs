@@ -230,13 +230,9 @@ fn used_segments(step: &Step) -> Result<Vec<Used>> {
                 Err(error) if block.has_data() => return Err(error),
                 _ => continue,
             };
-            let segments = stored.indexed.record.segments(block.rank());
-            if let Some((segment, offset)) = segments.find(block.part.entry.locations[block.index])
-            {
-                let end =
-                    ends.entry((file, bytes.start - offset, block.rank(), segment)).or_insert(0);
-                *end = bytes.end.max(*end);
-            }
+            let (segment, offset) = stored.segment_of(block.rank(), block.location());
+            let end = ends.entry((file, bytes.start - offset, block.rank(), segment)).or_insert(0);
+            *end = bytes.end.max(*end);
         }
     }
     let used =

@@ -6,6 +6,7 @@ use bp5::check::Check;
 use bp5::store::{Directory, Memory};
 use bp5::{ErrorKind, FileName, Mode, Reader, Selection};
 
+use crate::faulty::Faulty;
 use crate::run::{Run, readable, salvaged};
 use crate::{changed, check, findings, fixture, shortened, whole_steps};
 
@@ -67,6 +68,22 @@ fn the_data_file_is_missing() {
 }
 
 #[test]
+fn a_metadata_file_is_missing_so_appending_would_delete_the_data() {
+    for lost in [&[FileName::Index][..], &[FileName::Index, FileName::Metadata]] {
+        let files = Run::SIMPLE.dataset(1).files().into_iter();
+        let dataset = files.filter(|(file, _)| !lost.contains(file)).collect();
+        assert!(survivors(&dataset, &[], false).contains("the file is missing"));
+    }
+}
+
+#[test]
+fn a_file_that_may_not_be_read_is_not_called_damaged() {
+    let error = Check::new().run_store(Faulty::forbidding(Run::SIMPLE.dataset(2), DATA));
+    let error = error.unwrap_err();
+    assert_eq!((error.kind(), error.file()), (ErrorKind::Io, Some(DATA)));
+}
+
+#[test]
 fn the_index_is_ten_bytes_short() {
     let dataset = shortened(&Run::SIMPLE.dataset(4), FileName::Index, 10);
     insta::assert_snapshot!(survivors(&dataset, &[0, 1, 2], false));
@@ -96,6 +113,18 @@ fn adios2_appended_to_a_data_file_that_was_cut_short() {
             assert_eq!(read, whole.contains(&step).then_some(expected), "{name}, step {step}");
         }
     }
+}
+
+/// ADIOS2 repeats a layout only if the appending run has the same variables.
+#[test]
+fn with_no_layout_repeated_a_refilled_block_is_found_by_checking_the_data() {
+    let read = |file: FileName| {
+        (file, fs::read(fixture("cut-then-refilled.bp").join(file.to_string())).unwrap())
+    };
+    let dataset = crate::METADATA_FILES.into_iter().chain([DATA]).map(read).collect();
+    let dataset = changed(&dataset, FileName::Layouts, |twice| twice.truncate(twice.len() / 2));
+    let report = Check::new().data(true).run_store(dataset).unwrap();
+    assert_eq!(whole_steps(&report), [0, 1, 2, 4]);
 }
 
 #[test]

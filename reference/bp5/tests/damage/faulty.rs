@@ -49,6 +49,7 @@ impl Fault {
 pub struct Faulty {
     pub memory: Memory,
     fault: Option<Fault>,
+    forbidden: Option<FileName>,
     changes: Arc<Mutex<Vec<Change>>>,
 }
 
@@ -59,6 +60,11 @@ impl Faulty {
 
     pub fn failing(fault: Fault) -> Self {
         Self { fault: Some(fault), ..Self::default() }
+    }
+
+    /// One file cannot be opened, as if it were another user's.
+    pub fn forbidding(memory: Memory, file: FileName) -> Self {
+        Self { memory, forbidden: Some(file), ..Self::default() }
     }
 
     /// The changes attempted so far.
@@ -87,6 +93,9 @@ impl Store for Faulty {
     }
 
     fn length(&self, file: FileName) -> io::Result<u64> {
+        if self.forbidden == Some(file) {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
         self.memory.length(file)
     }
 

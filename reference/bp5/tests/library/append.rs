@@ -113,3 +113,16 @@ fn something_that_is_not_bp5_is_not_appended_to() {
     assert_eq!(appending().open(directory.path()).unwrap_err().kind(), ErrorKind::NotBp5);
     assert_eq!(directory.path().read_dir().unwrap().count(), 1);
 }
+
+#[test]
+fn files_that_merely_have_the_names_of_data_files_are_not_deleted() {
+    let directory = tempfile::tempdir().unwrap();
+    for name in ["data.0", "data.2024"] {
+        std::fs::write(directory.path().join(name), "mine").unwrap();
+    }
+    for options in [WriterOptions::new(), appending()] {
+        assert_eq!(options.open(directory.path()).unwrap_err().kind(), ErrorKind::NotBp5);
+        assert_eq!(directory.path().read_dir().unwrap().count(), 2);
+        assert_eq!(std::fs::read(directory.path().join("data.0")).unwrap(), b"mine");
+    }
+}

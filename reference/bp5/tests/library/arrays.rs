@@ -192,3 +192,32 @@ fn a_huge_sparse_array_reads_by_box_but_not_whole() {
     let around = sparse.read::<u8>(&Selection::all().region(&[(1 << 39) - 1], &[3])).unwrap();
     assert_eq!(around.as_slice().unwrap(), [0, 7, 0]);
 }
+
+#[test]
+fn reading_a_range_of_steps_does_not_go_over_earlier_steps_again() {
+    use bp5::store::Store;
+
+    let memory = written(WriterOptions::new(), |writer| {
+        (0..8).try_for_each(|step| {
+            writer.put_value(["even", "odd"][step as usize % 2], step)?;
+            writer.end_step()
+        })
+    });
+    let reader = open(&memory);
+    let odd = |steps| reader.read_steps::<i32>("odd", steps, &Selection::all()).unwrap();
+    assert!(odd(0..2).into_iter().eq([1, 3]));
+    memory.write_at(bp5::FileName::Metadata, 0, &[0xff; 8]).unwrap();
+    assert!(reader.step(0).is_err());
+    assert!(odd(1..4).into_iter().eq([3, 5, 7]) && odd(2..3).into_iter().eq([5]));
+}
+
+#[test]
+fn a_step_may_have_a_flush_for_every_block() {
+    let reader = open(&written(WriterOptions::new().ranks(2).data_files(1), |writer| {
+        (0..6000).try_for_each(|block| {
+            writer.rank(block as usize / 3000)?.put_array("v", &Placement::joined(0), &[block])?;
+            writer.flush()
+        })
+    }));
+    assert!(elements::<i32>(&reader, 0, "v").into_iter().eq(0..6000));
+}

@@ -60,3 +60,13 @@ fn an_array_of_mixed_types_is_refused() {
         ErrorKind::WrongType
     );
 }
+
+#[test]
+fn a_dataset_with_no_step_has_no_attributes() {
+    let mut files = written(WriterOptions::new(), |_| Ok(())).files();
+    files.get_mut(&bp5::FileName::Index).unwrap().truncate(64);
+    files.insert(bp5::FileName::Metadata, Vec::new());
+    let reader = open(&files.into_iter().collect());
+    assert!(reader.attributes().unwrap().is_empty());
+    assert_snapshot!(reader.attributes_at(7).unwrap_err().message(), @"there is no step 7 among the dataset's 0");
+}

@@ -71,7 +71,7 @@ impl Arrays<'_> {
     ) -> Result<Option<String>> {
         let whole = Tile { region: Region::whole(shape), blocks: variables.map(visible_blocks) };
         let mut tally = Tally::new(self.judge);
-        for Tile { region, blocks } in tiling::tiles(whole, TILE_BYTES / cells.largest() as u64) {
+        for Tile { region, blocks } in tiling::tiles(whole, cells.per_tile()) {
             let read = both([0, 1].map(|side| assemble(variables[side], &blocks[side], &region)))?;
             self.tally(&read, &region, cells, &mut tally)?;
         }
@@ -91,7 +91,7 @@ impl Arrays<'_> {
         for (a, b) in variables[0].blocks().zip(variables[1].blocks()) {
             let difference = if a.count() == b.count() {
                 let mut tally = Tally::new(self.judge);
-                for region in Region::whole(a.count()).tiles(cells.largest()) {
+                for region in Region::whole(a.count()).tiles(cells.per_tile()) {
                     let read =
                         variables.map(|of| cells::read(of, Selection::block(a.number()), &region));
                     self.tally(&both(read)?, &region, cells, &mut tally)?;
@@ -145,8 +145,8 @@ impl Cells {
         a.len() == b.len() && a.iter().zip(b).all(is_same)
     }
 
-    fn largest(&self) -> usize {
-        self.sizes[0].max(self.sizes[1])
+    fn per_tile(&self) -> u64 {
+        TILE_BYTES / self.sizes[0].max(self.sizes[1]).max(1) as u64
     }
 }
 

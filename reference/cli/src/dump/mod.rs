@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use bp5::{ByteOrder, ElementType, ErrorKind, Reader, Selection, Value, Variable, limits};
+use bp5::{Block, ByteOrder, ElementType, ErrorKind, Reader, Selection, Value, Variable, limits};
 
 use crate::Status;
 use crate::cells::{self, LongDouble, Member, Region};
@@ -160,10 +160,21 @@ impl Piece<'_> {
         self.variable.element_type().size()
     }
 
-    /// The cells as they are stored, a few megabytes at a time.
+    /// Each tile decodes every compressed block that it meets, so those call for few tiles.
+    fn tile_bytes(&self) -> u64 {
+        const WHERE_COMPRESSED: u64 = 128 << 20;
+        let is_compressed = |block: Block<'_>| matches!(block.operator(), Ok(Some(_)));
+        let has_several = self.block.is_none() && self.variable.block_count() > 1;
+        match has_several && self.variable.blocks().any(is_compressed) {
+            true => WHERE_COMPRESSED,
+            false => cells::TILE_BYTES,
+        }
+    }
+
+    /// The cells as they are stored, a tile at a time.
     fn tiles(&self) -> impl Iterator<Item = Result<Vec<u8>>> {
         let selection = self.block.map_or(Selection::all(), Selection::block);
-        let tiles = self.region.tiles(self.cell_size());
+        let tiles = self.region.tiles(self.tile_bytes() / self.cell_size().max(1) as u64);
         tiles.map(move |tile| cells::read(self.variable, selection.clone(), &tile))
     }
 
