@@ -11,6 +11,9 @@ use bp5::{FileName, Reader, Rule, Selection, Value};
 const TEXT_EXTENSIONS: [&str; 12] =
     ["rs", "py", "pyi", "c", "md", "toml", "json", "snap", "html", "js", "sh", "yml"];
 
+/// What tests cite to see an unknown rule refused.
+const NO_SUCH_RULE: &str = "VAR-99";
+
 fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
@@ -69,7 +72,7 @@ fn every_cited_rule_is_defined() {
     let defined: BTreeSet<_> = definitions().into_iter().map(|(id, _)| id).collect();
     let (mut cited, mut undefined) = (BTreeSet::new(), Vec::new());
     for (path, text) in texts(&repository()) {
-        for id in citations(&text) {
+        for id in citations(&text).filter(|&id| id != NO_SUCH_RULE) {
             cited.insert(id.to_owned());
             if !defined.contains(id) {
                 undefined.push(format!("{} cites {id}", path.display()));

@@ -185,5 +185,5 @@ fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> 
     let folder = folder.context("its folder does not exist").with_context(failed)?;
     let partial = builder.prefix(".bp5-dump-").tempfile_in(folder).with_context(failed)?;
     fill(partial.as_file())?;
-    partial.persist(&path).map(drop).with_context(failed)
+    partial.persist(&path).map(drop).map_err(|failure| failure.error).with_context(failed)
 }
