@@ -110,9 +110,11 @@ impl Fuzzer {
         let artifacts = self.shell.create_dir(Path::new("artifacts").join(target))?;
         let before = newest(&artifacts)?;
         let run = self.cargo_fuzz("run").arg(target).arg("--").args(LIMITS);
-        let run = run
-            .arg(format!("-max_total_time={seconds}"))
-            .args(["-verbosity=0", "-print_final_stats=1"]);
+        let run = run.arg(format!("-max_total_time={seconds}")).args([
+            "-verbosity=0",
+            "-print_funcs=0",
+            "-print_final_stats=1",
+        ]);
         match (run.env("BP5_FUZZ_SEEDS", corpus).run(), newest(&artifacts)?) {
             (Ok(()), _) => {
                 let minimize = self.cargo_fuzz("cmin").arg(target).ignore_stderr();
