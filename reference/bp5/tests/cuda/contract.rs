@@ -72,6 +72,7 @@ impl<T: Element> Twin<T> {
 
 const ARRANGEMENTS: usize = 8;
 
+#[allow(clippy::reversed_empty_ranges, reason = "ndarray counts a negative bound from the end")]
 fn arranged<T>(array: &mut ArrayD<T>, arrangement: usize) -> ArrayViewMutD<'_, T> {
     let view = array.view_mut();
     match arrangement {
