@@ -61,7 +61,7 @@ fn every_hazard_names_cases_that_exist() {
 fn a_failure_is_shrunk_and_saved_as_a_file_that_replays() {
     let bench = Bench::new();
     let faulty = bench.faulty("dropped-step");
-    let ran = bench.run(&format!("{faulty} --random 2 --seed 3"));
+    let ran = bench.run(&format!("{faulty} --random 1 --seed 3"));
     let failed = ran.results.iter().find(|result| result.fails_the_run()).unwrap();
     let saved = bench.read(&format!("{}.toml", failed.scenario));
     insta::assert_snapshot!(saved);

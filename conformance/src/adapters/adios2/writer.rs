@@ -80,8 +80,8 @@ impl Writer {
             .map(|tuple| if tuple.is_empty() { null() } else { tuple.as_ptr() });
         let (name, code) = (text(&put.variable)?, type_code(put.buffer.array.element));
         // A variable of another type is defined anew, for ADIOS2 to refuse.
-        // SAFETY: the usual terms.
         let is_alike = |variable| {
+            // SAFETY: the usual terms.
             unsafe { query!(api, variable_type(variable)) }.is_ok_and(|old: i32| old == code)
         };
         if let Some(&(variable, _)) =
