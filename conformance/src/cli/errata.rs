@@ -19,6 +19,9 @@ Each shows the smallest case that has it, and what that case gave when `bp5-conf
 this page from the [known failures](../conformance/known-failures). Only the
 [pinned builds](adapters.md#the-implementations-that-the-suite-installs) were tried, and one that is
 not named either passes or cannot express the case.
+
+A hang that is known is cut off after a second. The cells of a buffer that nothing should touch are
+filled with the byte `0x5a`, which reads as numbers such as 1515870810 and 1.78e127.
 ";
 
 /// The entries that share an id.
@@ -141,15 +144,17 @@ fn right_outcome(verdict: Verdict) -> &'static str {
     }
 }
 
-/// A message on one line, without its colours or the folders of this run.
+/// A message's first line and ADIOS2's own words, without its logs or the folders of this run.
 fn gist(message: &str) -> String {
-    const LONGEST: usize = 240;
-    let plain = console::strip_ansi_codes(message);
+    let (first, log) = message.split_once('\n').unwrap_or((message, ""));
+    let cause = log.rsplit_once("> : ").and_then(|(_, cause)| cause.lines().next());
+    let text = cause.map_or(first.to_owned(), |cause| format!("{first}: {cause}"));
+    let plain = console::strip_ansi_codes(&text);
     let words = plain.split_whitespace().map(|word| match word.split_once("bp5-conformance-") {
         Some((_, path)) => path.splitn(3, ['/', '\\']).last().unwrap_or(path),
         None => word,
     });
-    console::truncate_str(&words.collect::<Vec<_>>().join(" "), LONGEST, "...").into_owned()
+    words.collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]
@@ -179,8 +184,10 @@ mod tests {
     }
 
     #[test]
-    fn a_message_loses_its_colours_and_folders() {
-        let message = "\x1b[1;36mcannot\x1b[0m open\n/tmp/bp5-conformance-Ab/.tmpC/pair.bp/md.idx";
-        assert_eq!(gist(message), "cannot open pair.bp/md.idx");
+    fn a_message_loses_its_logs_and_folders() {
+        let message =
+            "failed\n[date] <File> : \x1b[1mno /tmp/bp5-conformance-A/.tmpB/pair.bp\nmore";
+        assert_eq!(gist(message), "failed: no pair.bp");
+        assert_eq!(gist("ValueError\n/home/stream.py:405: a warning"), "ValueError");
     }
 }
