@@ -11,6 +11,16 @@ use xshell::{Shell, cmd};
 use crate::golden::Suite;
 use target::Target;
 
+/// Tests that try every byte or write of a dataset, or measure memory. It is the size of a word that
+/// could change their outcome, so only i686, which needs no emulator, always runs them.
+const SWEEPS: [&str; 5] = [
+    "corruption::",
+    "crash::",
+    "second_writer::a_",
+    "costs_only_its_own_step",
+    "memory_is_bounded",
+];
+
 /// Runs the tests on Windows, big-endian, 32-bit and ARM targets, from x86-64 Linux.
 #[derive(clap::Args)]
 pub struct Cross {
@@ -20,6 +30,9 @@ pub struct Cross {
     /// Only install what the targets need.
     #[arg(long)]
     prepare: bool,
+    /// Also run the tests that take minutes under an emulator.
+    #[arg(long)]
+    thorough: bool,
 }
 
 impl Cross {
@@ -31,7 +44,8 @@ impl Cross {
                 let cross = sh.clone();
                 target.prepare(&cross)?;
                 if !self.prepare {
-                    test(&cross, target)?;
+                    let sweeps = self.thorough || target == Target::I686;
+                    test(&cross, target, if sweeps { &[] } else { &SWEEPS })?;
                     judge(sh, &cross, target)?;
                 }
                 anyhow::Ok(())
@@ -42,16 +56,16 @@ impl Cross {
     }
 }
 
-fn test(sh: &Shell, target: Target) -> Result<()> {
+fn test(sh: &Shell, target: Target, skipped: &[&str]) -> Result<()> {
     let triple = target.triple();
     let packages = ["--package=bp5", "--package=bp5-cli", "--package=bp5-golden"];
     // insta would ask cargo for this, which an emulated test cannot start.
     sh.set_var("INSTA_WORKSPACE_ROOT", sh.current_dir());
-    // It takes a minute under qemu, and nothing in it depends on byte order or the processor.
-    let skip =
-        matches!(target, Target::S390x | Target::Aarch64).then_some("--skip=memory_is_bounded");
     let test = cmd!(sh, "cargo test --quiet --no-fail-fast --tests --target {triple}");
-    test.args(packages).arg("--").args(skip).run()?;
+    test.args(packages)
+        .arg("--")
+        .args(skipped.iter().map(|name| format!("--skip={name}")))
+        .run()?;
     Ok(())
 }
 
