@@ -45,8 +45,8 @@ impl Cross {
                 target.prepare(&cross)?;
                 if !self.prepare {
                     let sweeps = self.thorough || target == Target::I686;
-                    test(&cross, target, if sweeps { &[] } else { &SWEEPS })?;
-                    judge(sh, &cross, target)?;
+                    let tested = test(&cross, target, if sweeps { &[] } else { &SWEEPS });
+                    judge(sh, &cross, target).and(tested)?;
                 }
                 anyhow::Ok(())
             };
