@@ -32,18 +32,18 @@ class Stream:
         self, path: str | os.PathLike[str], mode: Literal["w", "a", "r", "rra"], comm: Any = None
     ) -> None:
         self._state: Writing | Reading | None = None
-        self._path, self._mode = os.fspath(path), mode
+        self._path, self._mode = path, mode
         self._index, self._status = -1, StepStatus.EndOfStream
         self._loop_steps, self._loop_timeout = 0, -1.0
         if mode in ("w", "a"):
             self._state = Writing(self._path, mode == "a", comm)
         elif mode in ("r", "rra"):
-            self._state = Reading(self._path, mode == "rra")
+            self._state = Reading(os.fspath(path), mode == "rra")
         else:
             raise ValueError(f'the mode {mode!r} is not "w", "a", "r" or "rra"')
 
     def __repr__(self) -> str:
-        return f"<bp5.Stream {self._path!r}, mode {self._mode!r}>"
+        return f"<bp5.Stream {str(self._path)!r}, mode {self._mode!r}>"
 
     def __enter__(self) -> Self:
         return self
@@ -109,7 +109,9 @@ class Stream:
         if self._status is StepStatus.OtherError:
             raise RuntimeError("a loop over steps cannot begin within a step")
         if self._status is StepStatus.NotReady:
-            message = f"the writer of {self._path!r} has not closed it; it is slow, or was killed"
+            message = (
+                f"the writer of {str(self._path)!r} has not closed it; it is slow, or was killed"
+            )
             warnings.warn(f"{message}. steps(timeout=...) waits", RuntimeWarning, stacklevel=2)
         if self._status is not StepStatus.OK:
             raise StopIteration
@@ -117,7 +119,7 @@ class Stream:
         return self
 
     def current_step(self) -> int:
-        """The number of the current step. A writer counts from where it opened the dataset."""
+        """The number of the current step in the dataset."""
         state = self._open()
         return state.step if isinstance(state, Writing) else max(state.steps_begun - 1, 0)
 

@@ -1,15 +1,22 @@
 """Commits steps for one process, or for the ranks of an MPI communicator."""
 
 import atexit
+import sys
+import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
+from os import PathLike
 from typing import Any
 
 from ._native import Coordinator, Error, Writer
 
+StrPath = str | PathLike[str]
+
 NOTE_BYTES = 512
+#: How long a rank that dies of an exception waits for the others to hear of it.
+GRACE_SECONDS = 10
 
 #: The requests and buffers of notes that a failed rank did not wait for.
 _unfinished: list[tuple[list[Any], object]] = []
@@ -17,7 +24,7 @@ _open: "weakref.WeakSet[Ranks]" = weakref.WeakSet()
 
 
 class Alone:
-    def __init__(self, path: str, append: bool) -> None:
+    def __init__(self, path: StrPath, append: bool) -> None:
         self.writer = Writer.open(path, append)
 
     def end_step(self) -> None:
@@ -47,7 +54,7 @@ class Ranks:
     once and waits for nobody. The others raise when they next end a step or close.
     """
 
-    def __init__(self, path: str, append: bool, comm: Any) -> None:
+    def __init__(self, path: StrPath, append: bool, comm: Any) -> None:
         self.comm, self.coordinator = None, None
         self.failure = "the stream is closed"
         self.comm = comm.Dup()
@@ -143,6 +150,10 @@ def _is_finalized() -> bool:
 def _before_mpi_ends() -> None:
     for ranks in list(_open):
         ranks.abandon(Error("it ended without closing the stream"))
+    # The others may be in a call of their own that needs this rank, and never come to listen.
+    deadline = time.monotonic() + GRACE_SECONDS
     for requests, _buffers in _unfinished:
-        if not _is_finalized():
-            requests[0].Waitall(requests)
+        while not _is_finalized() and not requests[0].Testall(requests):
+            if hasattr(sys, "last_value") and time.monotonic() > deadline:
+                import_module("mpi4py.MPI").COMM_WORLD.Abort(1)
+            time.sleep(0.005)

@@ -1,6 +1,7 @@
 """What a stream does in the modes "w" and "a"."""
 
 import cmath
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from . import _arrays
-from ._team import Alone, Ranks
+from ._native import Error, Reader
+from ._team import Alone, Ranks, StrPath
 from ._values import Attribute, counts, dtype_of
 
 #: As the only extent of a shape, makes a value one of which each rank has its own.
@@ -32,10 +34,11 @@ class Definition:
 
 
 class Writing:
-    def __init__(self, path: str, append: bool, comm: Any) -> None:
+    def __init__(self, path: StrPath, append: bool, comm: Any) -> None:
         is_alone = comm is None or comm.size == 1
         self.team = Alone(path, append) if is_alone else Ranks(path, append, comm)
-        self.step, self.is_in_step, self.has_variables = 0, False, False
+        self.first_step = self.step = _committed_steps(path) if append else 0
+        self.is_in_step, self.has_variables = False, False
         self.definitions: dict[str, Definition] = {}
         self.attributes: dict[str, Attribute] = {}
         self.unstored: list[str] = []
@@ -98,7 +101,7 @@ class Writing:
         self.step += 1
 
     def close(self) -> None:
-        has_only_attributes = self.step == 0 and bool(self.unstored)
+        has_only_attributes = self.step == self.first_step and bool(self.unstored)
         has_last_step = self.is_in_step or self.has_variables or has_only_attributes
         self.team.close(has_last_step, self.require_stored_attributes)
 
@@ -108,6 +111,13 @@ class Writing:
                 f"the attributes {self.unstored} were set after the last step and are not stored;"
                 " set them before a step ends"
             )
+
+
+def _committed_steps(path: StrPath) -> int:
+    """A dataset that a writer has just accepted fails to open only if it is still empty."""
+    with suppress(Error):
+        return Reader(os.fspath(path)).step_count()
+    return 0
 
 
 def _has_no_axes(content: Any) -> bool:

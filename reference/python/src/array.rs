@@ -165,8 +165,15 @@ impl Memory {
     }
 
     /// ADIOS2's scripts fold leading axes into one: steps into the first, or all into a flat array.
-    /// Any other difference in shape is left for the library to refuse.
+    /// They also leave out axes of one cell. Any other difference is left for the library to refuse.
     fn unfolded(&self, shape: &[u64]) -> Self {
+        let own = || self.shape.iter().zip(&self.strides).filter(|&(&extent, _)| extent != 1);
+        if own().map(|(extent, _)| extent).eq(shape.iter().filter(|&&extent| extent != 1)) {
+            let mut strides = own().map(|(_, &stride)| stride);
+            let stride = |&extent| if extent == 1 { 0 } else { strides.next().unwrap_or(0) };
+            let strides = shape.iter().map(stride).collect();
+            return Self { shape: shape.to_vec(), strides, ..*self };
+        }
         let first = self.shape.first().zip(self.strides.first());
         let ((&extent, &stride), inner) = (first.unwrap_or((&1, &0)), self.shape.len().min(1)..);
         let multiply = |cells: u64, &extent: &u64| cells.saturating_mul(extent);

@@ -77,6 +77,7 @@ for culprit in (0, comm.size - 1):
     expect("does not lie inside", two_steps, stream, bad_block, culprit)
 
 expect("['late']", late_attribute, folder / "late.bp")
+expect("PathLike", bp5.Stream, None if comm.rank == 1 else folder / "no-path.bp", "w", comm)
 expect("cannot", bp5.Stream, Path(__file__) / "below-a-file.bp", "w", comm)
 
 # One rank alone has something for the last step, and the others add to it later.

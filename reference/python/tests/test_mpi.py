@@ -59,3 +59,17 @@ def test_the_example_on_the_gpu(path, writer, reader):
 def test_a_failure_on_one_rank_raises_on_all(tmp_path):
     output = mpiexec(3, HERE / "mpi_failures.py", tmp_path)
     assert output.count("rank 1 failed: Error: it ended without closing") == 2
+
+
+def test_a_rank_that_dies_while_others_wait_for_it_ends_the_job(path):
+    script = """
+import sys, bp5, bp5._team
+from mpi4py import MPI
+bp5._team.GRACE_SECONDS = 0.1
+with bp5.Stream(sys.argv[1], "w", MPI.COMM_WORLD):
+    assert MPI.COMM_WORLD.rank == 0
+    MPI.COMM_WORLD.barrier()
+"""
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        mpiexec(2, "-c", script, path)
+    assert "TIMED OUT" not in failure.value.output

@@ -143,3 +143,19 @@ def test_calls_out_of_order(path):
 def test_a_forgotten_step_is_reported(path):
     with pytest.warns(RuntimeWarning, match="never closed"):
         bp5.Stream(path, "w").write("t", 1)
+
+
+def test_an_appended_run_goes_on_counting_steps(path):
+    numbers = []
+    for _ in range(2):
+        with bp5.Stream(path, "a") as stream:
+            numbers += [stream.current_step() for _ in stream.steps(2)]
+    assert numbers == [0, 1, 2, 3]
+
+
+def test_a_plane_reads_into_a_buffer_without_the_thin_axis(path):
+    cube, plane = np.arange(24.0).reshape(2, 3, 4), np.zeros((2, 3))
+    with bp5.Stream(path, "w") as stream:
+        stream.write("a", cube)
+    bp5.FileReader(path).read_in_buffer("a", plane, [0, 0, 1], [2, 3, 1])
+    np.testing.assert_array_equal(plane, cube[:, :, 1])
