@@ -23,7 +23,10 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      - run: cargo xtask conformance --all --shard ${{ matrix.part }}/4 --out report
+      # Naming them makes one that cannot be installed an error.
+      - run: >-
+          cargo xtask conformance --all --shard ${{ matrix.part }}/4 --out report
+          --impl=adios2-2.{9,10,11,12,12-python,12-mpi} --impl=reference-python
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

@@ -25,7 +25,8 @@ impl Conformance {
         cargo.args(&self.arguments).env("BP5_CONFORMANCE_COMMAND", "cargo xtask conformance");
 
         let has = |flag| self.arguments.iter().any(|word| word.to_string_lossy().starts_with(flag));
-        if has("--update-known-failures") && !has("--known-failures") {
+        // A user's own build goes by its release's list, and must not rewrite the project's copy.
+        if has("--update-known-failures") && !has("--known-failures") && !has("--adios2") {
             cargo.arg("--known-failures").arg(suite.join("known-failures"));
         }
         let status =

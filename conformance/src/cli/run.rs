@@ -108,6 +108,9 @@ impl Run {
             fs::create_dir_all(out).with_context(|| format!("cannot make {}", out.display()))?;
         }
         let runner = self.runner()?;
+        if self.scenario.is_empty() && self.random.is_none() {
+            warn_of_unknown_cases(&runner.known, &written);
+        }
         let folder = self.out.clone().unwrap_or_default().join("generated");
         let draw = || self.choose(runner.draw(self.random.unwrap_or(0), self.seed, &folder)?);
         let (mut cases, counts) = chosen.map_or_else(draw, Ok)?;
@@ -115,6 +118,7 @@ impl Run {
         let mut report =
             Report::new(runner.players().iter().map(Player::participant).collect(), counts);
         report.shard = self.shard;
+        report.selection = self.selection();
         report.results = if self.random.is_some() {
             runner.run_drawn(&mut cases)?
         } else {
@@ -179,7 +183,25 @@ impl Run {
         runner.known = known;
         runner.stored = crate::golden::stored();
         runner.command = env::var(COMMAND_VARIABLE).unwrap_or(runner.command);
+        runner.settings = self.settings();
         Ok(runner)
+    }
+
+    /// The flags that a replay needs besides the pair and the case.
+    fn settings(&self) -> Vec<String> {
+        let memory = Some(self.memory_limit).filter(|&mib| mib != Limits::default().memory_mib);
+        let flags = [
+            self.known_failures.as_ref().map(|at| format!("--known-failures={}", at.display())),
+            self.timeout.map(|timeout| format!("--timeout={}", timeout.as_secs_f64())),
+            memory.map(|mib| format!("--memory-limit={mib}")),
+        ];
+        flags.into_iter().flatten().collect()
+    }
+
+    /// The flags that choose the cases, which all shards of a run share.
+    fn selection(&self) -> Vec<String> {
+        let seed = self.random.map(|_| format!("--seed={}", self.seed));
+        self.filter.iter().map(|glob| format!("--filter={glob}")).chain(seed).collect()
     }
 
     /// The implementations, each with whether the user asked for it by name.
@@ -220,6 +242,17 @@ impl Run {
             .collect();
         let changed = runner.known.update(&found, cases, folder)?;
         changed.iter().try_for_each(|path| print(&format!("Rewrote {}.\n", path.display())))
+    }
+}
+
+/// This is no error, since a list may also speak of the user's own scenarios.
+fn warn_of_unknown_cases(known: &Lists, cases: &[Case]) {
+    for (list, entry) in known.entries() {
+        for glob in &entry.cases {
+            if !cases.iter().any(|case| selects(glob, &case.name)) {
+                eprintln!("warning: {glob:?} in the known failures of {list:?} matches no case");
+            }
+        }
     }
 }
 

@@ -95,6 +95,11 @@ impl Implementation {
         matches!(self.source, Source::Command(_))
     }
 
+    /// Whether it is a build or a program of the user's, not one that the suite installs.
+    pub fn is_users_own(&self) -> bool {
+        self.flags()[0] != "--impl"
+    }
+
     /// The flag and value that select this implementation on the command line.
     pub fn flags(&self) -> [String; 2] {
         match &self.source {

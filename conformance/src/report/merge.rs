@@ -27,7 +27,8 @@ impl Report {
     fn absorb(&mut self, shard: Self) -> Result<()> {
         let (ours, theirs) = (&self.suite_version, &shard.suite_version);
         ensure!(ours == theirs, "the suite is {ours:?} in one and {theirs:?} in another");
-        ensure!(self.counts == shard.counts, "they were cut from different lists of cases");
+        let is_alike = self.counts == shard.counts && self.selection == shard.selection;
+        ensure!(is_alike, "they were cut from different lists of cases");
         let (ours, theirs) = (self.names(), shard.names());
         ensure!(ours == theirs, "one judged {ours:?} and another {theirs:?}");
         let judged: HashSet<_> = self.results.iter().map(|result| &result.case).collect();

@@ -16,6 +16,9 @@ pub struct Report {
     pub suite_version: String,
     /// The part of the cases that ran, if the run was split.
     pub shard: Option<Shard>,
+    /// The flags that chose the cases.
+    #[serde(default)]
+    pub selection: Vec<String>,
     /// How much the whole run covers; the same in each of its shards.
     pub counts: Counts,
     /// Who took part, in the order of the grid.
@@ -36,6 +39,7 @@ impl Report {
             format: Self::FORMAT,
             suite_version: env!("CARGO_PKG_VERSION").to_owned(),
             shard: None,
+            selection: Vec::new(),
             counts,
             implementations,
             scenarios: BTreeMap::new(),

@@ -68,6 +68,8 @@ pub struct Runner {
     pub known: Lists,
     /// How a replay command begins.
     pub command: String,
+    /// The flags with which it ends, since they bear on the outcome.
+    pub settings: Vec<String>,
 }
 
 impl Runner {
@@ -83,8 +85,8 @@ impl Runner {
         }
         let scratch =
             TempDir::with_prefix("bp5-conformance-").context("cannot make a temporary folder")?;
-        let command = "bp5-conformance".into();
-        Ok(Self { players, limits, scratch, stored: Vec::new(), known: Lists::default(), command })
+        let (command, stored, settings) = ("bp5-conformance".into(), Vec::new(), Vec::new());
+        Ok(Self { players, limits, scratch, stored, known: Lists::default(), command, settings })
     }
 
     /// Makes Ctrl-C and its kin end every adapter and remove the temporary files.

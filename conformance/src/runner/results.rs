@@ -92,6 +92,7 @@ impl<'a> Trial<'a> {
             words.extend(["--scenario".into(), format!("{}.toml", self.case.scenario_name)]);
         }
         words.extend(["--filter".into(), self.case.name.clone()]);
+        words.extend(self.runner.settings.iter().cloned());
         let words = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
         format!("{} {words}", self.runner.command)
     }

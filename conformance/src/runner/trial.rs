@@ -130,7 +130,10 @@ impl<'a> Trial<'a> {
     /// An outcome stands if it was foreseen. Anything else is tried again from the start, in fresh
     /// processes and with the whole time-out.
     fn confirmed(&self, origin: Origin<'a>, reader: &Player, first: Outcome) -> Outcome {
-        if self.is_foreseen(origin, reader, &first) {
+        // A pinned release is known to hang. In a user's own program the hang may have been fixed.
+        let may_be_slow = reader.implementation.is_users_own()
+            && first.as_ref().is_err_and(|failure| failure.verdict == Verdict::Timeout);
+        if self.is_foreseen(origin, reader, &first) && !may_be_slow {
             return first;
         }
         self.write_and_read(origin, reader, self.thorough())

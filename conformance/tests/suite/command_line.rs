@@ -56,3 +56,14 @@ fn device_cases_are_not_run_without_a_device() {
         ran.results.len() > 5 && ran.results.iter().all(|cell| cell.verdict == Verdict::NotRun)
     );
 }
+
+#[test]
+fn shards_of_different_seeds_do_not_merge() {
+    let bench = Bench::new();
+    let shards = [1, 2].map(|part| {
+        bench.run(&format!("--impl reference --random 2 --seed {part} --shard {part}/2"));
+        bp5_conformance::report::Report::load(&bench.path("out")).unwrap()
+    });
+    let error = bp5_conformance::report::Report::merge(shards.into()).unwrap_err();
+    assert!(format!("{error:#}").contains("different lists of cases"), "{error:#}");
+}

@@ -95,3 +95,19 @@ fn every_built_in_entry_is_explained_and_names_cases_that_exist() {
         }
     }
 }
+
+#[test]
+fn a_stale_entry_is_still_stale_when_replayed() {
+    let bench = Bench::new();
+    bench.write("known/faulty.toml", LIST);
+    let replay = bench.run_faulty("none", FOLDER).victim().replay.clone().unwrap();
+    assert!(bench.run(replay.strip_prefix("bp5-conformance ").unwrap()).victim().stale);
+}
+
+#[test]
+fn an_entry_that_names_no_case_gets_a_warning() {
+    let bench = Bench::new();
+    bench.write("known/faulty.toml", LIST);
+    let ran = bench.run(&format!("--impl reference --filter empty/dataset {FOLDER}"));
+    ran.assert(0, r#""cases/victim" in the known failures of "faulty" matches no case"#);
+}
