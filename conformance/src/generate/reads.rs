@@ -42,13 +42,15 @@ fn is_joined(variable: &Variable) -> bool {
 fn hazard(history: &[&Variable], random: bool, appended: bool) -> Option<Hazard> {
     let first = history[0];
     if random && is_joined(first) {
-        return (history.len() > 1 || appended).then_some(Hazard::JoinedOverSteps);
+        return (history.len() > 1 || first.ranks() > 1).then_some(Hazard::JoinedOverSteps);
     }
     if random {
         let resized = history.iter().any(|later| later.shape() != first.shape());
         return (resized && !first.is_array()).then_some(Hazard::LocalValuesOverRankCounts);
     }
-    let mut writers = BTreeSet::new();
+    // A joined array suffers from any rank that stands by, even one that never wrote it.
+    let mut writers: BTreeSet<_> =
+        if is_joined(first) { (0..first.ranks()).collect() } else { BTreeSet::new() };
     let pauses = history.iter().any(|variable| {
         let now: BTreeSet<_> = variable.blocks().iter().map(|block| block.rank).collect();
         writers.extend(now.iter().copied());
@@ -70,6 +72,14 @@ fn ask(dice: &mut Dice, dataset: &Dataset, random: bool, order: Order) -> Option
         ask.block = Some(dice.up_to(variable.blocks().len() - 1));
     }
     if dice.one_in(4) {
+        let may_shrink = dataset.steps.len() > 1 && history.iter().any(|step| step.ranks() > 1);
+        if random
+            && ask.block.is_none()
+            && may_shrink
+            && !dice.may(Hazard::StatisticsOverRankCounts)
+        {
+            return None;
+        }
         let steps = if random && ask.block.is_none() { &history[..] } else { &[variable] };
         return has_statistics(dice, steps, ask.block, &history)
             .then_some(Ask { topic: Topic::Statistics, ..ask });
@@ -81,7 +91,7 @@ fn ask(dice: &mut Dice, dataset: &Dataset, random: bool, order: Order) -> Option
     };
     let shape = extents(variable)?;
     let is_global_block = ask.block.is_some() && variable.shape().is_some();
-    if random && dice.one_in(2) && (!is_global_block || dice.may(Hazard::BlockOverSteps)) {
+    if random && dice.one_in(2) && (ask.block.is_none() || dice.may(Hazard::BlockOverSteps)) {
         let alike =
             history[position..].iter().take_while(|later| extents(later).as_ref() == Some(&shape));
         ask.steps = Some(1 + dice.up_to(alike.count() - 1));
