@@ -13,7 +13,7 @@ use crate::{ArrayOrder, Element, ElementType, Error, MinMax, Result};
 
 /// Small enough that a chunk is still in the cache when it is written, after its statistics.
 const CHUNK_BYTES: usize = 512 << 10;
-/// A contiguous read gets a thread for each so many bytes, up to `MOST_THREADS`.
+/// So many contiguous bytes are worth a thread. A read gets up to `MOST_THREADS`.
 const BYTES_PER_THREAD: usize = 16 << 20;
 const MOST_THREADS: usize = 8;
 
@@ -34,6 +34,11 @@ impl<S: Data<Elem: Element>, D: Dimension> Drain for ArrayBase<S, D> {
         order: ArrayOrder,
         statistics: bool,
     ) -> Result<Option<MinMax>> {
+        if let (ArrayOrder::RowMajor, true, Some(large)) = (order, statistics, self.as_slice())
+            && size_of_val(large) >= BYTES_PER_THREAD
+        {
+            return drain_beside_statistics(large, sink);
+        }
         let mut min_max = None;
         let mut emit = |chunk: &[S::Elem]| {
             if statistics {
@@ -58,6 +63,29 @@ impl<S: DataMut<Elem: Element>, D: Dimension> Fill for ArrayBase<S, D> {
         });
         fill(view.into_dyn(), elements, 0, &mut Vec::new())
     }
+}
+
+/// The system takes one write to a file at a time, so a second thread is best spent on statistics.
+fn drain_beside_statistics<T: Element>(
+    contiguous: &[T],
+    sink: &mut Sink<'_>,
+) -> Result<Option<MinMax>> {
+    let chunks = contiguous.chunks(CHUNK_BYTES / size_of::<T>());
+    let mut min_max = None;
+    thread::scope(|scope| {
+        let scan = || {
+            min_max = chunks.map(MinMax::of).fold(None, MinMax::merge);
+            Ok(())
+        };
+        let scanning = thread::Builder::new().spawn_scoped(scope, scan).map_err(no_thread)?;
+        in_chunks(contiguous, |chunk| sink(bytemuck::cast_slice(chunk)))?;
+        join_all(vec![scanning])
+    })?;
+    Ok(min_max)
+}
+
+fn no_thread(cause: std::io::Error) -> Error {
+    Error::io("start a thread", cause)
 }
 
 fn in_chunks<T>(contiguous: &[T], emit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
@@ -117,7 +145,7 @@ fn fill_contiguous<T: Element>(cells: &mut [T], elements: &dyn Elements, first: 
         let spawn =
             |(first, cells)| thread::Builder::new().spawn_scoped(scope, move || read(first, cells));
         let threads: std::io::Result<Vec<_>> = shares.map(spawn).collect();
-        join_all(threads.map_err(|cause| Error::io("start a thread", cause))?)
+        join_all(threads.map_err(no_thread)?)
     })
 }
 

@@ -111,6 +111,18 @@ fn a_block_large_enough_for_threads_reads_whole() {
     assert!(found.as_slice().unwrap() == stripes);
 }
 
+#[test]
+fn a_block_large_enough_for_a_second_thread_has_the_plain_statistics() {
+    let mut cells = vec![1.0; 2 << 20];
+    (cells[0], cells[1_000_000], cells[(2 << 20) - 1]) = (f64::NAN, -3.0, 8.0);
+    let memory =
+        written(WriterOptions::new(), |writer| writer.put_array("v", &Placement::whole(), &cells));
+    assert_eq!(
+        range_of(&variable(&Reader::from_store(memory).unwrap(), 0, "v")).unwrap(),
+        "-3.0 to 8.0"
+    );
+}
+
 /// A way to spread an array over a larger one: an axis order, and a signed step along each axis.
 #[derive(Clone, Copy, Debug)]
 struct Strides {
