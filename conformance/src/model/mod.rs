@@ -163,9 +163,10 @@ impl Variable {
     ) -> Result<ArrayD<Element>, String> {
         if let Some(number) = block {
             let block = self.blocks.get(number).ok_or(format!("there is no block {number}"))?;
-            let region = inside(region, &block.count())?;
+            let count = &self.layout()[number].count;
+            let region = inside(region, count)?;
             let mut cells = ArrayD::from_elem(extents(&region.count)?, blank.clone());
-            paste(&mut cells, &region.start, &block.cells, &vec![0; block.cells.ndim()]);
+            paste(&mut cells, &region.start, &block.shaped(count)?, &vec![0; count.len()]);
             return Ok(cells);
         }
         let region = inside(region, &self.shape().ok_or("a local array has only blocks")?)?;
@@ -174,13 +175,8 @@ impl Variable {
         }
         let mut cells = ArrayD::from_elem(extents(&region.count)?, blank.clone());
         for (block, entry) in self.blocks.iter().zip(self.layout()) {
-            let source = block.cells.to_shape(extents(&entry.count)?).map_err(|e| e.to_string())?;
-            paste(
-                &mut cells,
-                &region.start,
-                &source.into_owned(),
-                &entry.start.unwrap_or_default(),
-            );
+            let start = entry.start.unwrap_or_default();
+            paste(&mut cells, &region.start, &block.shaped(&entry.count)?, &start);
         }
         Ok(cells)
     }
@@ -189,6 +185,11 @@ impl Variable {
 impl Block {
     pub fn count(&self) -> Vec<u64> {
         self.cells.shape().iter().map(|&extent| extent as u64).collect()
+    }
+
+    /// The cells as a reader sees them, to whom a local value has one axis.
+    fn shaped(&self, count: &[u64]) -> Result<ArrayD<Element>, String> {
+        Ok(self.cells.to_shape(extents(count)?).map_err(|error| error.to_string())?.into_owned())
     }
 }
 
