@@ -60,8 +60,12 @@ fn check(memory: &Memory) -> Option<Report> {
 }
 
 fn variables(reader: &Reader) -> Vec<Variable> {
-    let steps = reader.steps().filter_map(accepted).filter_map(|step| accepted(step.variables()));
-    steps.flat_map(|variables| variables.into_values().filter_map(accepted)).collect()
+    let mut found = Vec::new();
+    for step in reader.steps().filter_map(accepted) {
+        let variables = accepted(step.variables()).into_iter().flatten();
+        found.extend(variables.filter_map(|(_, variable)| accepted(variable)));
+    }
+    found
 }
 
 fn byte_length(variable: &Variable, count: &[u64]) -> u64 {
@@ -113,12 +117,7 @@ fn read_step(reader: &Reader, step: usize) -> Result<Vec<BlockContent>> {
                     bytes.into_raw_vec_and_offset().0
                 }
             };
-            contents.push((
-                name.clone(),
-                block.start().map(Vec::from),
-                block.count().into(),
-                bytes,
-            ));
+            contents.push((name.into(), block.start().map(Vec::from), block.count().into(), bytes));
         }
     }
     Ok(contents)

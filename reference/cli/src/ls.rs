@@ -6,7 +6,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use bp5::check::{Check, Report, Severity};
-use bp5::{Attribute, ElementType, MinMax, Reader, StructField, Value, Variable, VariableKind};
+use bp5::{
+    Attribute, ElementType, MinMax, Reader, Step, StructField, Value, Variable, VariableKind,
+};
 use serde_json::{Value as Json, json};
 
 use crate::progress::Progress;
@@ -27,11 +29,9 @@ impl Ls {
     pub fn run(&self, out: &mut Terminal) -> Result<Status> {
         let mut listing = Listing::default();
         let check = Check::new().progress(Progress::callback("listing"));
-        let mut report = check.survey(&self.path, &mut |step| {
-            listing.attributes.extend(step.attributes.iter().cloned());
-            if step.damage.is_none() {
-                step.variables.iter().for_each(|variable| listing.add(step.number, variable));
-            }
+        let mut report = check.survey(&self.path, |step| {
+            listing.attributes.extend(step.attributes);
+            step.whole.map_or(Ok(()), |whole| listing.add_step(&whole))
         })?;
         // If it does not open, the report says why.
         let reader = Reader::open(&self.path).ok();
@@ -41,9 +41,7 @@ impl Ls {
             report.whole_steps.clear();
             if report.is_sound() && report.steps == 1 {
                 report.whole_steps.push(0..1);
-                for variable in reader.step(0)?.variables()?.into_values() {
-                    listing.add(0, &variable?);
-                }
+                listing.add_step(&reader.step(0)?)?;
             }
         }
 
@@ -85,6 +83,13 @@ struct Row {
 }
 
 impl Listing {
+    fn add_step(&mut self, step: &Step) -> bp5::Result<()> {
+        for (_, variable) in step.variables()? {
+            self.add(step.number(), &variable?);
+        }
+        Ok(())
+    }
+
     fn add(&mut self, step: usize, variable: &Variable) {
         let is_same = |row: &&mut Row| {
             (row.kind, row.element_type) == (variable.kind(), variable.element_type())

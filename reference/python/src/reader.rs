@@ -113,8 +113,9 @@ impl Step {
     }
 
     fn variables(&self, py: Python<'_>) -> PyResult<BTreeMap<String, Variable>> {
-        let wrap = |(name, variable): (_, bp5::Result<_>)| Ok((name, Variable(variable?)));
-        detached(py, || self.0.variables()?.into_iter().map(wrap).collect())
+        let wrap =
+            |(name, variable): (&str, bp5::Result<_>)| Ok((name.into(), Variable(variable?)));
+        detached(py, || self.0.variables()?.map(wrap).collect())
     }
 }
 

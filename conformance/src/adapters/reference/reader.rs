@@ -80,7 +80,7 @@ impl Session {
     fn variables(&self) -> Result<Vec<VariableEntry>> {
         let entry = |name, steps| VariableEntry { name, steps };
         Ok(match &self.current {
-            Some(step) => step.variables()?.into_keys().map(|name| entry(name, None)).collect(),
+            Some(step) => step.variables()?.map(|(name, _)| entry(name.into(), None)).collect(),
             None => (self.reader.variables()?.into_iter())
                 .map(|(name, summary)| entry(name, Some(summary.steps.len() as u64)))
                 .collect(),

@@ -9,7 +9,7 @@ use crate::format::layout_id::LayoutId;
 use crate::reader::stored_step::StoredStep;
 use crate::reader::verify::{is_lesser, verify_blocks};
 use crate::store::cut_short;
-use crate::{Attribute, Block, Error, FileName, Reader, Result, Rule, Variable};
+use crate::{Attribute, Block, Error, FileName, Reader, Result, Rule, Step, Variable};
 
 pub(crate) struct Inspection<'a> {
     reader: &'a Reader,
@@ -23,13 +23,11 @@ pub(crate) struct Inspection<'a> {
 
 /// What could be read of one stored step.
 #[doc(hidden)]
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Inspected {
     pub number: usize,
-    /// The first error in it, unless it is whole.
-    pub damage: Option<Error>,
-    /// Those in which nothing was found wrong.
-    pub variables: Vec<Variable>,
+    /// The step if it is whole, or else the first error in it.
+    pub whole: Result<Step>,
     pub attributes: Vec<(String, Attribute)>,
 }
 
@@ -98,37 +96,34 @@ impl<'a> Inspection<'a> {
         number: usize,
         further: &mut dyn FnMut(&Variable) -> Result<()>,
     ) -> Inspected {
-        let (before, mut step) =
-            (self.findings.len(), Inspected { number, ..Inspected::default() });
-        if let Err(problem) = self.contents(&mut step, further) {
-            self.add_by_kind(problem, number);
+        let (before, mut attributes) = (self.findings.len(), Vec::new());
+        let step = self.reader.step_from(number, number..number + 1).and_then(|step| {
+            self.packing(&step.stored[0]);
+            match step.attribute_changes() {
+                Ok(changes) => attributes = changes,
+                Err(problem) => self.add_by_kind(problem, number),
+            }
+            self.variables(&step, further).map(|()| step)
+        });
+        if let Err(problem) = &step {
+            self.add_by_kind(problem.clone(), number);
         }
         let error = self.findings[before..].iter().find(|found| found.severity == Severity::Error);
-        step.damage = error.map(|error| error.problem.clone());
-        step
+        let whole = error.map_or(step, |error| Err(error.problem.clone()));
+        Inspected { number, whole, attributes }
     }
 
-    fn contents(
+    fn variables(
         &mut self,
-        inspected: &mut Inspected,
+        step: &Step,
         further: &mut dyn FnMut(&Variable) -> Result<()>,
     ) -> Result<()> {
-        let number = inspected.number;
-        let step = self.reader.step_from(number, number..number + 1)?;
-        self.packing(&step.stored[0]);
-        match step.attribute_changes() {
-            Ok(attributes) => inspected.attributes = attributes,
-            Err(problem) => self.add_by_kind(problem, number),
-        }
-        for variable in step.variables()?.into_values() {
+        let number = step.number();
+        for (_, variable) in step.variables()? {
             let checked = variable.and_then(|variable| {
                 self.signature(&variable, number);
                 let extents = self.extents(&variable);
-                let checked = variable.fields().and(extents).and_then(|()| further(&variable));
-                if checked.as_ref().err().is_none_or(is_lesser) {
-                    inspected.variables.push(variable);
-                }
-                checked
+                variable.fields().and(extents).and_then(|()| further(&variable))
             });
             if let Err(problem) = checked {
                 self.add_by_kind(problem, number);

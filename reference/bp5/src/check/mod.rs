@@ -132,12 +132,13 @@ impl<'a> Check<'a> {
     /// As [`run`](Self::run), showing `visit` each step. The report has only the first error, so
     /// it stays small however many steps are lost. For the project's tools; no stable API.
     #[doc(hidden)]
-    pub fn survey(self, path: &Path, visit: &mut dyn FnMut(&Inspected)) -> Result<Report> {
+    pub fn survey(
+        self,
+        path: &Path,
+        mut visit: impl FnMut(Inspected) -> Result<()>,
+    ) -> Result<Report> {
         let files = Files(Arc::new(Directory::open(path)?));
-        self.brief().run_files(&files, &mut |step, _| {
-            visit(&step);
-            Ok(())
-        })
+        self.brief().run_files(&files, &mut |step, _| visit(step))
     }
 
     pub(crate) fn brief(self) -> Self {
@@ -173,13 +174,13 @@ impl<'a> Check<'a> {
                 true => verify_blocks(variable.blocks(), &mut count_bytes),
                 false => Ok(()),
             });
-            match &step.damage {
-                None => add_to_runs(&mut report.whole_steps, number),
+            match &step.whole {
+                Ok(_) => add_to_runs(&mut report.whole_steps, number),
                 // A file that this user may not read is no sign of damage.
-                Some(error) if error.io_kind() == Some(io::ErrorKind::PermissionDenied) => {
+                Err(error) if error.io_kind() == Some(io::ErrorKind::PermissionDenied) => {
                     return Err(error.clone());
                 }
-                Some(_) => {}
+                Err(_) => {}
             }
             after_step(step, &mut count_bytes)?;
             if self.is_brief {
@@ -216,10 +217,10 @@ pub(crate) fn add_to_runs(runs: &mut Vec<Range<usize>>, step: usize) {
 
 /// What keeps steps that are each whole from being shown as one.
 pub(crate) fn flattening(reader: &Reader) -> Vec<Error> {
-    match reader.step_from(0, 0..reader.index.steps.len()).and_then(|step| step.variables()) {
-        Ok(variables) => variables.into_values().filter_map(Result::err).collect(),
-        Err(problem) => vec![problem],
-    }
+    let problems = reader.step_from(0, 0..reader.index.steps.len()).and_then(|step| {
+        Ok(step.variables()?.filter_map(|(_, variable)| variable.err()).collect())
+    });
+    problems.unwrap_or_else(|problem| vec![problem])
 }
 
 /// Whether the files are what a writer leaves that stops before its first commit is complete.

@@ -1,12 +1,12 @@
 //! One step of a dataset.
 
-use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, iter};
 
 use super::block::Part;
 use super::stored_step::StoredStep;
 use crate::format::field_name::Declaration;
+use crate::format::variables::{VariableField, VariableRecord};
 use crate::{Attribute, Error, ErrorKind, Result, Rule, Variable};
 
 /// One step, its metadata in memory. It stays valid while the [`Reader`](crate::Reader) moves on.
@@ -30,8 +30,10 @@ impl Step {
 
     /// The variable of this name; [`ErrorKind::NotFound`] if no rank wrote it in this step.
     pub fn variable(&self, name: &str) -> Result<Variable> {
-        let mut parts = Vec::new();
-        self.visit(Some(name), |declaration, part| parts.push((declaration, part)))?;
+        let mut parts = Vec::with_capacity(1);
+        self.visit_records(|record| {
+            parts.extend(record.variables.present(Some(name)).map(|field| record.part(field)));
+        })?;
         if parts.is_empty() {
             let message = format!("step {} has no variable {name:?}", self.number);
             return Err(Error::new(ErrorKind::NotFound, message).citing(Rule::VariablePresence));
@@ -39,15 +41,22 @@ impl Step {
         Variable::assemble(self, parts)
     }
 
-    /// Every variable of the step, ordered by name. One that is damaged spoils no other.
-    pub fn variables(&self) -> Result<BTreeMap<String, Result<Variable>>> {
-        let mut parts = BTreeMap::<&str, Vec<_>>::new();
-        self.visit(None, |declaration, part| {
-            parts.entry(&declaration.name).or_default().push((declaration, part));
+    /// Every variable of the step with its name, ordered by name. Each is decoded when the iterator
+    /// reaches it, and one that is damaged spoils no other.
+    pub fn variables(&self) -> Result<impl Iterator<Item = (&str, Result<Variable>)>> {
+        let (mut records, mut fields) = (Vec::new(), Vec::new());
+        self.visit_records(|record| {
+            fields.extend(record.variables.present(None).map(|field| (field, records.len())));
+            records.push(record);
         })?;
-        let assemble =
-            |(name, parts): (&str, _)| (name.to_owned(), Variable::assemble(self, parts));
-        Ok(parts.into_iter().map(assemble).collect())
+        fields.sort_by_key(|(field, _)| &field.declaration.name);
+        let mut fields = fields.into_iter().peekable();
+        Ok(iter::from_fn(move || {
+            let name = fields.peek()?.0.declaration.name.as_str();
+            let named = iter::from_fn(|| fields.next_if(|(next, _)| next.declaration.name == name));
+            let parts = named.map(|(field, record)| records[record].part(field)).collect();
+            Some((name, Variable::assemble(self, parts)))
+        }))
     }
 
     /// The attributes that this step sets or changes, in order. For all that hold in it, see
@@ -66,28 +75,18 @@ impl Step {
         name: Option<&str>,
         mut visit: impl FnMut(&Declaration),
     ) -> Result<()> {
-        for record in self.stored.iter().flat_map(|stored| stored.variable_records()) {
-            let (_, record) = record.map_err(|error| self.place(error))?;
-            record.present(name).for_each(|field| visit(&field.declaration));
-        }
-        Ok(())
+        self.visit_records(|record| {
+            record.variables.present(name).for_each(|field| visit(&field.declaration));
+        })
     }
 
-    fn visit<'a>(
-        &'a self,
-        name: Option<&str>,
-        mut visit: impl FnMut(&'a Declaration, Result<Part>),
-    ) -> Result<()> {
+    /// Visits in the order in which blocks are numbered.
+    fn visit_records<'a>(&'a self, mut visit: impl FnMut(RankRecord<'a>)) -> Result<()> {
         let mut ranks_before = 0;
         for stored in &self.stored {
             for record in stored.variable_records() {
-                let (rank, record) = record.map_err(|error| self.place(error))?;
-                for field in record.present(name) {
-                    let part = |(content, offset)| {
-                        Part::new(stored, rank, ranks_before, &field.declaration, content, offset)
-                    };
-                    visit(&field.declaration, record.content(field).and_then(part));
-                }
+                let (rank, variables) = record.map_err(|error| self.place(error))?;
+                visit(RankRecord { stored, rank, ranks_before, variables });
             }
             ranks_before += stored.ranks();
         }
@@ -96,6 +95,24 @@ impl Step {
 
     fn place(&self, error: Error) -> Error {
         error.within(format_args!("step {}", self.number))
+    }
+}
+
+/// What one rank wrote in one stored step.
+struct RankRecord<'a> {
+    stored: &'a Arc<StoredStep>,
+    rank: usize,
+    ranks_before: usize,
+    variables: VariableRecord<'a>,
+}
+
+impl RankRecord<'_> {
+    fn part<'a>(&self, field: &'a VariableField) -> (&'a Declaration, Result<Part>) {
+        let Self { stored, rank, ranks_before, .. } = *self;
+        let part = |(content, offset)| {
+            Part::new(stored, rank, ranks_before, &field.declaration, content, offset)
+        };
+        (&field.declaration, self.variables.content(field).and_then(part))
     }
 }
 

@@ -123,14 +123,19 @@ impl<'a> Salvage<'a> {
         let mut report = Report { uncounted: recovery.uncounted, ..Report::default() };
 
         let mut lost = recovery.lost;
-        self.check.inspect(&reader, &mut |Inspected { number, damage, .. }, progress| {
-            if let Some(reason) = lost.remove(&number).or(damage) {
+        self.check.inspect(&reader, &mut |Inspected { number, whole, .. }, progress| match lost
+            .remove(&number)
+            .map_or(whole, Err)
+        {
+            Ok(step) => {
+                check::add_to_runs(&mut report.kept, number);
+                output.copy(&step, progress)
+            }
+            Err(reason) => {
                 report.lost.push((number, reason));
                 output.skip(number);
-                return Ok(());
+                Ok(())
             }
-            check::add_to_runs(&mut report.kept, number);
-            output.copy(number, progress)
         })?;
         report.lost.extend(lost);
 

@@ -1,8 +1,11 @@
 //! The destination's files. Its header is written last, so until then it is no dataset.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::Report;
 use super::attributes::{self, Attributes, Orphans};
@@ -53,10 +56,9 @@ impl<'a> Output<'a> {
         self.orphans.rescue(self.source, number);
     }
 
-    pub fn copy(&mut self, number: usize, progress: &mut dyn FnMut(u64)) -> Result<()> {
+    pub fn copy(&mut self, step: &Step, progress: &mut dyn FnMut(u64)) -> Result<()> {
         self.write_held()?;
-        let step = self.source.step_from(number, number..number + 1)?;
-        let segments = self.copy_data(&step, progress)?;
+        let segments = self.copy_data(step, progress)?;
         let step = step.stored[0].clone();
         let own = step.attributes()?.into_iter().collect();
         self.held = Some(Held { adopted: self.orphans.adopt(&own), own, step, segments });
@@ -113,9 +115,8 @@ impl<'a> Output<'a> {
 
     fn write_held(&mut self) -> Result<()> {
         let Some(held) = self.held.take() else { return Ok(()) };
-        let records = self.records(&held)?;
         let mut step = Vec::new();
-        StepTable::encode(records.iter().map(Vec::as_slice), &mut step);
+        StepTable::encode(self.records(&held)?.iter().map(|record| &record[..]), &mut step);
         self.reorder(&mut step[..StepTable::length(held.step.ranks()) as usize]);
         let start = self.append(FileName::Metadata, &step)?;
 
@@ -130,8 +131,9 @@ impl<'a> Output<'a> {
     }
 
     /// The step's records, padded, having copied the layouts that they need.
-    fn records(&mut self, Held { step, own, adopted, .. }: &Held) -> Result<Vec<Vec<u8>>> {
-        let (bytes, mut records) = (step.cursor(), Vec::new());
+    fn records<'h>(&mut self, held: &'h Held) -> Result<Vec<Cow<'h, [u8]>>> {
+        let Held { step, own, adopted, .. } = held;
+        let (bytes, mut records) = (step.cursor(), Vec::<Cow<'_, [u8]>>::new());
         for rank in 0..step.ranks() {
             let record = step.table.variable_record(bytes, rank)?;
             if !record.is_empty() && self.copy_layout(LayoutId::decode(&mut { record })?)? {
@@ -143,7 +145,7 @@ impl<'a> Output<'a> {
                     }
                 }
             }
-            records.push(record.rest().to_vec());
+            records.push(record.rest().into());
         }
         if adopted.is_empty() {
             for slot in 0..step.ranks() {
@@ -151,17 +153,18 @@ impl<'a> Output<'a> {
                 if !record.is_empty() {
                     self.copy_layout(LayoutId::decode(&mut { record })?)?;
                 }
-                records.push(record.rest().to_vec());
+                records.push(record.rest().into());
             }
         } else {
             // There may be no free slot, so one record sets them all.
             let (id, order) =
                 *self.moved_layout.get_or_insert_with(|| attributes::layout_for(self.source));
             self.copy_layout(id)?;
-            records.push(encode_as(id, order, adopted.iter().chain(own)));
-            records.resize(2 * step.ranks(), Vec::new());
+            records.push(encode_as(id, order, adopted.iter().chain(own)).into());
+            records.resize(2 * step.ranks(), Cow::default());
         }
-        records.iter_mut().for_each(|record| record.pad_to(8));
+        let unpadded = records.iter_mut().filter(|record| record.len() % 8 != 0);
+        unpadded.for_each(|record| record.to_mut().pad_to(8));
         Ok(records)
     }
 
@@ -217,8 +220,8 @@ struct Used {
 
 /// In the order of the files and of their bytes.
 fn used_segments(step: &Step) -> Result<Vec<Used>> {
-    let (stored, mut ends) = (&step.stored[0], HashMap::new());
-    for variable in step.variables()?.into_values() {
+    let (stored, mut ends) = (&step.stored[0], HashMap::default());
+    for (_, variable) in step.variables()? {
         let variable = variable?;
         for block in variable.blocks().filter(|block| block.has_data() || block.has_operator()) {
             let (file, bytes) = match block.extent() {

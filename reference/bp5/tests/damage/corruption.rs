@@ -64,7 +64,7 @@ fn no_changed_byte_causes_a_panic() {
 fn read_blocks(dataset: &Memory, steps: &[usize]) {
     let Ok(reader) = Reader::from_store(dataset.clone()) else { return assert_eq!(steps, []) };
     for &step in steps.iter().filter(|_| !reader.is_flattened()) {
-        for variable in reader.step(step).unwrap().variables().unwrap().into_values() {
+        for (_, variable) in reader.step(step).unwrap().variables().unwrap() {
             let variable = variable.unwrap();
             for block in variable.blocks().filter(|block| block.value().is_none()) {
                 variable.read_bytes(&Selection::block(block.number())).unwrap();

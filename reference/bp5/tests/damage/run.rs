@@ -70,7 +70,7 @@ fn cell(label: u32, at: usize) -> f64 {
 pub fn verified(step: Result<Step>) -> Result<u32> {
     let step = step?;
     let label = step.variable("label")?.value().and_then(|value| value.get()).unwrap();
-    for (name, variable) in step.variables()?.into_iter().filter(|(name, _)| name != "label") {
+    for (name, variable) in step.variables()?.filter(|&(name, _)| name != "label") {
         let cells = variable?.read::<f64>(&Selection::all())?;
         let sign = if name == "w" { -1.0 } else { 1.0 };
         let expected: Vec<_> = (0..cells.len()).map(|at| sign * cell(label, at)).collect();

@@ -17,7 +17,7 @@ fn contents(dataset: &Memory, step: usize) -> String {
     let (orders, attributes) =
         ((reader.byte_order(), reader.array_order()), reader.attributes_at(step));
     let mut text = format!("{orders:?} {:?}", attributes.unwrap());
-    for variable in reader.step(step).unwrap().variables().unwrap().into_values() {
+    for (_, variable) in reader.step(step).unwrap().variables().unwrap() {
         let variable = variable.unwrap();
         text += &format!("{variable:?} {:?}", variable.fields());
         for block in variable.blocks() {

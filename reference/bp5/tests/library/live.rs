@@ -33,7 +33,7 @@ fn a_follower_sees_a_step_only_when_it_is_committed() {
     );
     commit(&mut writer, 1).unwrap();
     writer.close().unwrap();
-    assert_eq!(reader.wait_for_step(1, AT_ONCE).unwrap().unwrap().variables().unwrap().len(), 3);
+    assert_eq!(reader.wait_for_step(1, AT_ONCE).unwrap().unwrap().variables().unwrap().count(), 3);
     assert!(reader.wait_for_step(2, AT_ONCE).unwrap().is_none());
 }
 

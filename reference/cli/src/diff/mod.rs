@@ -131,11 +131,10 @@ impl Comparison {
     }
 
     fn step(&mut self, steps: &Pair<Step>, arrays: &mut Arrays<'_>) -> Result<()> {
-        let mut variables = both(steps.each_ref().map(Step::variables))?;
-        let names: BTreeSet<_> = variables.iter().flat_map(BTreeMap::keys).cloned().collect();
-        for name in names {
-            // Each variable goes when it is done, and with it any block that it has decompressed.
-            let found = both(variables.each_mut().map(|all| all.remove(&name).transpose()));
+        let mut sides = both(steps.each_ref().map(Step::variables))?.map(Iterator::peekable);
+        while let Some(name) = sides.iter_mut().filter_map(|side| Some(side.peek()?.0)).min() {
+            let taken = sides.each_mut().map(|side| side.next_if(|(next, _)| *next == name));
+            let found = both(taken.map(|taken| taken.map(|(_, variable)| variable).transpose()));
             let difference = found.and_then(|found| present(found, |pair| arrays.compare(&pair)));
             self.record(steps[0].number(), format!("variable {name:?}"), difference);
         }
