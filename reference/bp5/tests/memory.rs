@@ -91,7 +91,8 @@ fn a_new_name_in_each_step_costs_the_reader_little(path: &Path) {
         let value = Content::Value(Value::F64(step as f64));
         let record = encoder.encode(0, (0..=step).map(|number| (number == step).then_some(&value)));
         let start = metadata.len() as u64;
-        StepTable::encode([&record[..], &[]].into_iter(), &mut metadata);
+        metadata.extend(StepTable::encode(&[&record[..], &[]]));
+        metadata.extend(record);
         StepRecord { metadata: start..metadata.len() as u64, flushes: 0, segments: vec![0] }
             .encode(&mut index);
     }

@@ -54,11 +54,13 @@ impl StepTable {
         self.bounds.len() / 2
     }
 
-    /// Each record is already padded. An empty one is an unused attribute slot.
-    pub fn encode<'a>(records: impl Iterator<Item = &'a [u8]> + Clone, out: &mut Vec<u8>) {
-        out.put_u64(records.clone().map(|record| 8 + record.len() as u64).sum());
-        records.clone().for_each(|record| out.put_u64(record.len() as u64));
-        records.for_each(|record| out.extend_from_slice(record));
+    /// The table that goes before these padded records. An empty one is an unused attribute slot.
+    pub fn encode(records: &[impl AsRef<[u8]>]) -> Vec<u8> {
+        let lengths = records.iter().map(|record| record.as_ref().len() as u64);
+        let mut table = Vec::with_capacity(8 + 8 * records.len());
+        table.put_u64(lengths.clone().map(|length| 8 + length).sum());
+        lengths.for_each(|length| table.put_u64(length));
+        table
     }
 
     pub fn variable_record<'a>(&self, step: Cursor<'a>, rank: usize) -> Result<Cursor<'a>> {

@@ -115,16 +115,19 @@ impl<'a> Output<'a> {
 
     fn write_held(&mut self) -> Result<()> {
         let Some(held) = self.held.take() else { return Ok(()) };
-        let mut step = Vec::new();
-        StepTable::encode(self.records(&held)?.iter().map(|record| &record[..]), &mut step);
-        self.reorder(&mut step[..StepTable::length(held.step.ranks()) as usize]);
-        let start = self.append(FileName::Metadata, &step)?;
+        let records = self.records(&held)?;
+        let mut table = StepTable::encode(&records);
+        self.reorder(&mut table);
+        let start = self.append(FileName::Metadata, &table)?;
+        for record in records {
+            self.append(FileName::Metadata, &record)?;
+        }
 
         let indexed = &held.step.indexed;
         if self.map.replace(indexed.map.clone()).as_ref() != Some(&indexed.map) {
             self.append_to_index(|out| indexed.map.encode(out))?;
         }
-        let metadata = start..start + step.len() as u64;
+        let metadata = start..self.lengths[&FileName::Metadata];
         let record =
             StepRecord { metadata, flushes: indexed.record.flushes, segments: held.segments };
         self.append_to_index(|out| record.encode(out))

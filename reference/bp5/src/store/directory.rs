@@ -94,6 +94,15 @@ impl Store for Directory {
         platform::write_at(&*self.handle(file, false)?, offset, bytes)
     }
 
+    #[cfg(target_os = "linux")]
+    fn reserve(&self, file: FileName, offset: u64, length: u64) {
+        use rustix::fs::{FallocateFlags, fallocate};
+        if let Ok(handle) = self.handle(file, false) {
+            // If the space is short, the write that follows says so.
+            fallocate(&*handle, FallocateFlags::KEEP_SIZE, offset, length).ok();
+        }
+    }
+
     fn set_length(&self, file: FileName, length: u64) -> io::Result<()> {
         let handle = self.handle(file, true)?;
         // ext4 takes any cut to zero for a file being replaced, and flushes it on close.

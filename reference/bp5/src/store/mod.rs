@@ -29,6 +29,9 @@ pub trait Store: Send + Sync {
     /// Writes all of `bytes` at `offset` in a file that exists.
     fn write_at(&self, file: FileName, offset: u64, bytes: &[u8]) -> io::Result<()>;
 
+    /// A hint that these bytes are about to be written. It must not change the file's length.
+    fn reserve(&self, _file: FileName, _offset: u64, _length: u64) {}
+
     /// Cuts or extends a file, creating it if need be.
     fn set_length(&self, file: FileName, length: u64) -> io::Result<()>;
 

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::HashSet;
 use std::io;
+use std::ops::Range;
 
 use super::definitions::Definitions;
 use super::growing_file::GrowingFile;
@@ -80,17 +81,17 @@ impl Committer {
     /// `parts` has one part per rank, in order, and their data is in the data files.
     pub fn commit(&mut self, parts: &[Part]) -> Result<()> {
         let layouts = self.new_layouts(parts);
-        let step = encode_step(parts);
-        let records = self.index_records(parts, step.len() as u64);
+        let (records, start) = (records_of(parts), self.metadata.length());
 
         self.require_unchanged()?;
         self.layouts.append(&layouts)?;
-        self.metadata.append(&step)?;
+        self.metadata.append_all(StepTable::encode(&records), &records)?;
         if self.durable {
             self.layouts.sync()?;
             self.metadata.sync()?;
         }
-        self.index.append(&records)?;
+        let commit = self.index_records(parts, start..self.metadata.length());
+        self.index.append(&commit)?;
         if self.durable { self.index.sync() } else { Ok(()) }
     }
 
@@ -133,7 +134,7 @@ impl Committer {
     }
 
     /// Everything that `md.idx` gains with a step, to be added in one write.
-    fn index_records(&mut self, parts: &[Part], step_length: u64) -> Vec<u8> {
+    fn index_records(&mut self, parts: &[Part], metadata: Range<u64>) -> Vec<u8> {
         let mut records = Vec::new();
         if self.index.length() == 0 {
             records.extend_from_slice(&self.header);
@@ -150,25 +151,17 @@ impl Committer {
             (flushed.len() / 2..flushes).for_each(|_| segments.extend([last[0], 0]));
             segments.push(last[0]);
         }
-        let position = self.metadata.length();
-        StepRecord {
-            metadata: position..position + step_length,
-            flushes: flushes as u64,
-            segments,
-        }
-        .encode(&mut records);
+        StepRecord { metadata, flushes: flushes as u64, segments }.encode(&mut records);
         records
     }
 }
 
-fn encode_step(parts: &[Part]) -> Vec<u8> {
+fn records_of(parts: &[Part]) -> Vec<&[u8]> {
     let variables = parts.iter().map(|part| &part.variables[..]);
     // Ranks often all set the same attributes, and one copy is enough.
     let attributes = parts.iter().enumerate().map(|(rank, part)| match rank {
         1.. if parts[rank - 1].attributes == part.attributes => &[],
         _ => &part.attributes[..],
     });
-    let mut step = Vec::new();
-    StepTable::encode(variables.chain(attributes), &mut step);
-    step
+    variables.chain(attributes).collect()
 }

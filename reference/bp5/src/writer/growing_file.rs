@@ -1,7 +1,14 @@
 //! Files that this writer only ever adds to, and that nobody else may touch.
 
+use std::mem;
+
 use crate::store::Files;
 use crate::{Error, ErrorKind, FileName, Result, Rule};
+
+const MOST_PENDING_PER_FILE: usize = 256 << 10;
+const MOST_PENDING_IN_ALL: usize = 16 << 20;
+/// For a block this large, the file system is faster if it allocates all the space at once.
+const LEAST_RESERVED: u64 = 16 << 20;
 
 pub(super) struct GrowingFile {
     files: Files,
@@ -56,6 +63,19 @@ impl GrowingFile {
         Ok(())
     }
 
+    /// Appends `pending` and then each piece, gathering small ones into one write.
+    pub fn append_all(&mut self, mut pending: Vec<u8>, pieces: &[&[u8]]) -> Result<()> {
+        for piece in pieces {
+            if pending.len() + piece.len() <= MOST_PENDING_PER_FILE {
+                pending.extend_from_slice(piece);
+            } else {
+                self.append(&mem::take(&mut pending))?;
+                self.append(piece)?;
+            }
+        }
+        self.append(&pending)
+    }
+
     pub fn sync(&mut self) -> Result<()> {
         if !self.is_synced {
             self.files.sync(self.name).inspect_err(|error| self.failure = Some(error.clone()))?;
@@ -73,13 +93,10 @@ pub(super) struct DataFile {
 }
 
 impl DataFile {
-    const MOST_PENDING_PER_FILE: usize = 256 << 10;
-    const MOST_PENDING_IN_ALL: usize = 16 << 20;
-
     /// Opens `data.<number>`, one of `file_count` that this process writes.
     pub fn open(files: &Files, number: usize, file_count: usize) -> Result<Self> {
         let file = GrowingFile::open(files, FileName::Data(number as u64))?;
-        let capacity = Self::MOST_PENDING_PER_FILE.min(Self::MOST_PENDING_IN_ALL / file_count);
+        let capacity = MOST_PENDING_PER_FILE.min(MOST_PENDING_IN_ALL / file_count);
         Ok(Self { file, pending: Vec::new(), capacity })
     }
 
@@ -92,6 +109,13 @@ impl DataFile {
     pub fn align(&mut self, size: usize) -> Result<()> {
         let padding = self.end().next_multiple_of(size as u64) - self.end();
         self.write(&[0; 8][..padding as usize])
+    }
+
+    /// Announces that `length` bytes are about to be written.
+    pub fn expect(&self, length: u64) {
+        if length >= LEAST_RESERVED {
+            self.file.files.0.reserve(self.file.name, self.end(), length);
+        }
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {

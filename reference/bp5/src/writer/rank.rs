@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::definitions::{Definitions, require_storable};
 use super::growing_file::DataFile;
 use super::rank_state::RankState;
+use crate::buffer::volume;
 use crate::convert::Conversion;
 use crate::format::array_entry::Extras;
 use crate::format::field_name::Signature;
@@ -130,6 +131,10 @@ impl Rank<'_> {
         let conversion = conversion.filter(|conversion| conversion.from != stored.read_as());
 
         self.file.align(stored.scalar_size())?;
+        if operator.is_none() {
+            let cells = volume(&source.buffer_shape()).unwrap_or(0);
+            self.file.expect(cells.saturating_mul(stored.size() as u64));
+        }
         let start = self.file.end();
         let (mut raw, mut of_converted) = (Vec::new(), None);
         let mut sink = |chunk: &[u8]| {
