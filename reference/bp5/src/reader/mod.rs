@@ -8,6 +8,7 @@ pub(crate) mod index;
 pub(crate) mod layouts;
 mod plan;
 mod projection;
+mod read_ahead;
 mod runs;
 pub(crate) mod scan;
 pub(crate) mod second_writer;

@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use ndarray::ArrayD;
 
+use super::block::Part;
 use super::projection::Projection;
 use super::runs::{MERGED_GAP, MERGED_LENGTH, Runs, Span, copy_from};
 use super::shape::is_inside;
 use crate::buffer::{Elements, Extents, volume};
-use crate::store::Files;
 use crate::{
     Block, Destination, Element, ElementType, Error, FileName, Result, Rule, Selection, Variable,
     VariableKind, limits,
@@ -150,7 +150,7 @@ impl<'a> Plan<'a> {
                 let (file, bytes) = block.extent()?;
                 let neighbours = take_neighbours(file, bytes.clone(), &mut pieces);
                 let Some((_, last)) = neighbours.last() else {
-                    fill(block, Origin::File(files, file, bytes.start))?;
+                    fill(block, Origin::File(block.part, bytes.start))?;
                     continue;
                 };
                 let merged = files.read(file, bytes.start..last.end)?;
@@ -212,7 +212,7 @@ fn take_neighbours<'a>(
 
 /// Where a block's elements are, from the first on.
 enum Origin<'a> {
-    File(&'a Files, FileName, u64),
+    File(&'a Part, u64),
     Memory(&'a [u8]),
 }
 
@@ -228,9 +228,8 @@ impl Piece<'_> {
         let Projection { stored, byte_order, .. } = self.projection;
         let from = first * stored.size() as u64;
         match self.origin {
-            Origin::File(files, file, start) => {
-                self.runs
-                    .gather(from, out, |offset, out| files.read_into(file, start + offset, out))?;
+            Origin::File(Part { step, rank, .. }, start) => {
+                self.runs.gather(from, out, |at, out| step.read_data(*rank, start + at, out))?;
             }
             Origin::Memory(bytes) => self.runs.gather_each(from, out, copy_from(bytes, 0))?,
         }

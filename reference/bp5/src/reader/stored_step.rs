@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Dataset;
 use super::index::{Index, IndexedStep};
+use super::read_ahead::ReadAhead;
 use super::second_writer::Intrusion;
 use crate::format::bytes::Cursor;
 use crate::format::step::StepTable;
@@ -24,6 +25,7 @@ pub(crate) struct StoredStep {
     /// For each rank in turn, the location at which each of its flushed segments ends.
     segment_ends: Vec<u64>,
     intrusions: Arc<[Intrusion]>,
+    read_ahead: ReadAhead,
 }
 
 impl StoredStep {
@@ -49,6 +51,7 @@ impl StoredStep {
                 .flat_map(|rank| indexed.record.segments(rank).ends())
                 .collect(),
             intrusions: index.intrusions.clone(),
+            read_ahead: ReadAhead::default(),
             dataset: dataset.clone(),
             indexed,
             table,
@@ -67,6 +70,12 @@ impl StoredStep {
     /// Where later steps begin in a rank's data file.
     pub fn data_limit(&self, rank: usize) -> u64 {
         self.data_limits[rank]
+    }
+
+    /// Fills `out` from `offset` in a rank's data file.
+    pub fn read_data(&self, rank: usize, offset: u64, out: &mut [u8]) -> Result<()> {
+        let (file, limit) = (self.data_file(rank), self.data_limit(rank));
+        self.read_ahead.read_into(&self.dataset.files, file, (offset, limit), out)
     }
 
     pub fn cursor(&self) -> Cursor<'_> {
