@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
 from typing import Any
 
 from buffers import Buffers
@@ -28,6 +30,7 @@ class Reader:
     def __init__(self, library: Library, buffers: Buffers) -> None:
         self.library, self.buffers = library, buffers
         self.stream: Any = None
+        self.name = ""
         self.in_step = False
         self.first_boxes: dict[str, Json] = {}
 
@@ -47,6 +50,7 @@ class Reader:
 
     def open(self, request: Json) -> None:
         self.in_step, self.first_boxes = False, {}
+        self.name = Path(request["path"]).name
         mode = "r" if request["access"] == "steps" else "rra"
         with library_call():
             # By design, ADIOS2 would otherwise wait for a dataset that does not exist yet.
@@ -59,6 +63,8 @@ class Reader:
                 if self.in_step:
                     stream.end_step()
                 stream.close()
+            # ADIOS2 2.12 leaves a reader's timings here, and has no parameter against that.
+            Path(f"/tmp/{self.name}_{os.getpid():x}_profiling.json").unlink(missing_ok=True)
 
     def next_step(self, request: Json) -> Json:
         was_in_step, self.in_step, self.first_boxes = self.in_step, False, {}

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{c_char, c_int};
 use std::path::Path;
-use std::slice;
+use std::{fs, process, slice};
 
 use super::Session;
 use super::api::{self, Api, BlockInfo, Error, Handle, Result, call, query, text, type_of};
@@ -21,6 +21,8 @@ pub(super) struct Reader {
     pub session: Session,
     pub engine: Handle,
     in_step: bool,
+    /// ADIOS2 2.12 leaves a reader's timings here, and has no parameter against that.
+    timings: String,
     /// A selection stays with its variable. These have had one.
     pub selected: BTreeSet<String>,
 }
@@ -32,13 +34,17 @@ impl Reader {
         session.set("OpenTimeoutSecs", 0)?;
         let mode = if access == Access::Random { api::READ_RANDOM_ACCESS } else { api::READ };
         let engine = session.open(path, mode)?;
-        Ok(Self { session, engine, in_step: false, selected: BTreeSet::new() })
+        let name = path.file_name().unwrap_or_default().display();
+        let timings = format!("/tmp/{name}_{:x}_profiling.json", process::id());
+        Ok(Self { session, engine, in_step: false, timings, selected: BTreeSet::new() })
     }
 
     pub fn close(mut self) -> Result<()> {
         self.leave_step()?;
         // SAFETY: the usual terms; the engine is not used again.
-        unsafe { call!(self.session.api, close(self.engine)).map(drop) }
+        unsafe { call!(self.session.api, close(self.engine)) }?;
+        fs::remove_file(self.timings).ok();
+        Ok(())
     }
 
     pub fn answer(&mut self, request: &Request) -> Result<Reply> {
