@@ -43,7 +43,7 @@ pub struct Dataset {
     pub cases: &'static [&'static str],
     /// How it was made, in a sentence or two.
     pub made: &'static str,
-    /// Whether it breaks the format on purpose.
+    /// Whether it breaks the format, so that readers need not open it.
     pub damaged: bool,
     /// Its files, by name.
     pub files: &'static [File],

@@ -23,13 +23,13 @@ pub(super) fn draw(dice: &mut Dice, runs: &[Run]) -> Vec<Read> {
             histories.iter().filter_map(|history| hazard(history, random, runs.len() > 1));
         if hazards.any(|hazard| !dice.may(hazard)) {
             let asks = vec![Ask { topic: Topic::Attributes, ..Ask::default() }];
-            return Read { access: Approach::Random, order, asks };
+            return Read { access: Approach::Random, order, may_refuse: false, asks };
         }
         let mut asks = vec![Ask { topic: Topic::Everything, ..Ask::default() }];
         for _ in 0..dice.up_to(4) {
             asks.extend(ask(dice, &dataset, random, order));
         }
-        Read { access, order, asks }
+        Read { access, order, may_refuse: false, asks }
     };
     [if live { Approach::Live } else { Approach::Steps }, Approach::Random].map(read).into()
 }

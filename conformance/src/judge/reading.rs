@@ -79,7 +79,7 @@ impl Examination<'_> {
         let open = Request::OpenReader { path: path.to_owned(), access, order: self.reading.order };
         match order(self.adapter, &open)? {
             None => work(&mut self)?,
-            Some(refusal) => self.tolerate(refusal, self.may_give_up())?,
+            Some(refusal) => self.tolerate(refusal, self.reading.may_give_up)?,
         }
         if let Some(refusal) = order(self.adapter, &Request::CloseReader)? {
             self.tolerate(refusal, self.first_refusal.is_some())?;
@@ -111,7 +111,7 @@ impl Examination<'_> {
             Ok(_) => return Err(wrong_kind(&request)),
             Err(message) => {
                 let refusal = Failure::new(Verdict::Refused, &request, message);
-                return self.tolerate(refusal, self.may_give_up());
+                return self.tolerate(refusal, self.reading.may_give_up);
             }
         };
         let choices = &self.reading.by_step_count;
@@ -149,7 +149,7 @@ impl Examination<'_> {
             Ok(_) => Err(wrong_kind(&request)),
             Err(message) => {
                 let refusal = Failure::new(Verdict::Refused, &request, message).in_step(step);
-                self.tolerate(refusal, past_intact || self.may_give_up()).map(|()| false)
+                self.tolerate(refusal, past_intact || self.reading.may_give_up).map(|()| false)
             }
         }
     }
@@ -178,11 +178,6 @@ impl Examination<'_> {
             (Ok(reply), Some(expected)) => compare::replies(expected, &reply, exchange)
                 .map_or(Ok(()), |difference| Err(self.wrong(request, difference))),
         }
-    }
-
-    fn may_give_up(&self) -> bool {
-        self.damage.is_some_and(|damage| damage.refusal == Refusal::Allowed)
-            && !self.reading.must_open()
     }
 
     fn tolerate(&mut self, refusal: Failure, allowed: bool) -> Result<(), Failure> {

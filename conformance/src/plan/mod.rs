@@ -50,6 +50,7 @@ impl Plan {
 
         let stepping = if damage.is_some() { Approach::Poll } else { Approach::Steps };
         let everything = [Approach::Random, stepping].map(|access| Read {
+            may_refuse: false,
             access,
             order: Order::RowMajor,
             asks: Vec::new(),

@@ -19,6 +19,8 @@ pub struct Reading {
     /// In random access to a damaged dataset: what to ask a reader that shows this many steps.
     pub by_step_count: BTreeMap<u64, Vec<Exchange>>,
     pub needs: Features,
+    /// Whether a reader may refuse to open the dataset, or to go on to a step.
+    pub may_give_up: bool,
 }
 
 impl Reading {
@@ -29,7 +31,11 @@ impl Reading {
     ) -> Result<Self, Mistake> {
         let everything = [Ask { topic: Topic::Everything, ..Ask::default() }];
         let asks = if read.asks.is_empty() { &everything } else { &read.asks[..] };
-        let refusal = damage.map_or(Refusal::Forbidden, |damage| damage.refusal);
+        let refusal = match damage {
+            _ if read.may_refuse => Refusal::Allowed,
+            Some(damage) => damage.refusal,
+            None => Refusal::Forbidden,
+        };
         let whole = Vantage { dataset, step: None, order: read.order, refusal };
         let random = read.access == Approach::Random;
         let steps = dataset.steps.len();
@@ -59,12 +65,10 @@ impl Reading {
         needs.insert(if random { Feature::RandomAccess } else { Feature::StepAccess });
         needs.extend((read.access == Approach::Live).then_some(Feature::Live));
         needs.extend((read.order == Order::ColumnMajor).then_some(Feature::ColumnMajor));
-        Ok(Self { approach: read.access, order: read.order, rounds, by_step_count, needs })
-    }
-
-    /// Whether the dataset has to open, because some question has to be answered.
-    pub(crate) fn must_open(&self) -> bool {
-        self.rounds.iter().flatten().any(|exchange| exchange.refusal == Refusal::Forbidden)
+        let needs_answer = |exchange: &Exchange| exchange.refusal == Refusal::Forbidden;
+        let may_give_up = refusal == Refusal::Allowed && !rounds.iter().flatten().any(needs_answer);
+        let (approach, order) = (read.access, read.order);
+        Ok(Self { approach, order, rounds, by_step_count, needs, may_give_up })
     }
 }
 

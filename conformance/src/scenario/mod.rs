@@ -170,6 +170,9 @@ pub struct Read {
     pub access: Approach,
     #[serde(default, skip_serializing_if = "is_default")]
     pub order: Order,
+    /// The dataset is sound, but of a kind that a reader may refuse altogether.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_refuse: bool,
     /// With none, everything is asked.
     #[serde(default, rename = "ask", skip_serializing_if = "is_default")]
     pub asks: Vec<Ask>,

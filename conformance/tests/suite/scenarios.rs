@@ -30,9 +30,7 @@ fn every_rule_is_exercised_by_a_case() {
         written().unwrap().into_iter().flat_map(|case| case.scenario.rules).collect();
     let idle: Vec<_> =
         Rule::ALL.iter().filter(|rule| !cited.contains(rule)).map(|rule| rule.id()).collect();
-    // No 32-bit build of ADIOS2 is at hand to make a golden file. The library's tests read such
-    // datasets when they are supplied.
-    assert_eq!(idle, [Rule::PointerSize.id()], "these rules have no case");
+    assert!(idle.is_empty(), "these rules have no case: {idle:?}");
 }
 
 /// Holds the model to answers that were worked out on paper.

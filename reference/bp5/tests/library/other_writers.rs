@@ -55,6 +55,24 @@ fn every_platform_gives_the_same_values_and_statistics() {
 }
 
 #[test]
+fn a_dataset_with_4_byte_pointers_reads() {
+    let reader = golden("2.12.0-300/i686-linux/32-bit");
+    assert_eq!(elements::<f64>(&reader, 1, "grid"), [100.5, 101.5, 102.5, 110.5, 111.5, 112.5]);
+    assert_eq!(range_of(&variable(&reader, 1, "grid")).unwrap(), "100.5 to 112.5");
+    assert_eq!(variable(&reader, 1, "text").value(), Some(&"step 1".into()));
+    assert_eq!(listed(reader.attributes()), ["ids = [1, -2, 3]", r#"names = ["x", "yy"]"#]);
+}
+
+#[test]
+fn the_dataset_of_a_32_bit_release_is_refused_as_that() {
+    let error = bp5::Reader::from_store(golden_files("2.12.1/i686-linux/32-bit")).unwrap_err();
+    assert_eq!(
+        (error.kind(), error.rule()),
+        (ErrorKind::Unsupported, Some(bp5::Rule::PointerSize))
+    );
+}
+
+#[test]
 fn a_long_double_reads_once_its_format_is_named() {
     for (platform, format) in [
         ("2.10.2/s390x-linux", LongDoubleFormat::Binary128),
