@@ -64,7 +64,8 @@ class MpiJob:
             for link in [link for link in busy if link in ready]:
                 busy.remove(link)
                 errors += filter(None, [self.outcome(link)])
-        if busy:
+        # Ranks that disagree about a collective call would wait for each other in the next.
+        if busy or (rank is None and 0 < len(errors) < len(self.ranks)):
             self.process.terminate()
             self.process.wait()
             self.ranks = []

@@ -50,6 +50,7 @@ hazards! {
     ComplexAttributes ["attributes/single/type=c128"]
     LocalStrings ["values/local/type=string"]
     LocalValuesOverRankCounts ["append/local-values-changing-ranks"]
+    MoreDataFiles ["append/more-data-files"]
     RankThatPauses ["ranks/value-moves-to-another-rank", "append/array-moves-to-another-rank"]
     JoinedOverSteps ["joined/changing-length", "joined/then-an-empty-step"]
     JoinedColumnMajor ["column-major/joined"]

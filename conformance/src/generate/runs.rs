@@ -37,13 +37,19 @@ pub(super) fn draw(dice: &mut Dice) -> Vec<Run> {
         variables[0].name = ODD_NAME;
     }
     let statistics = dice.one_in(6).then_some(false);
-    let (mut runs, mut steps_so_far) = (Vec::new(), 0);
+    let (mut runs, mut steps_so_far) = (Vec::<Run>::new(), 0);
     for _ in 0..dice.pick(&[1, 1, 1, 2, 3]) {
         let ranks = 1 + dice.up_to(most_ranks - 1);
         let switch = dice.may(Hazard::MixedStatistics) && dice.one_in(4);
+        let most_files = match runs.last() {
+            Some(last) if !dice.may(Hazard::MoreDataFiles) => {
+                ranks.min(last.data_files.unwrap_or(1))
+            }
+            _ => ranks,
+        };
         let mut run = Run {
             ranks: (ranks > 1).then_some(ranks),
-            data_files: (ranks > 1).then(|| 1 + dice.up_to(ranks - 1)),
+            data_files: (ranks > 1).then(|| 1 + dice.up_to(most_files - 1)),
             order,
             statistics: if switch { Some(statistics.is_some()) } else { statistics },
             keep_steps: (steps_so_far > 0 && dice.one_in(3)).then(|| dice.up_to(steps_so_far)),
