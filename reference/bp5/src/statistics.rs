@@ -104,27 +104,39 @@ extremes!(f32, f64 => |elements| {
     (settle(min, -0.0), settle(max, 0.0))
 });
 
-/// Keeps several running extremes side by side, which compiles to vector instructions. A
-/// comparison with NaN is false, so NaN is never taken.
+const LANES: usize = 8;
+
 fn in_lanes<T: Copy + PartialOrd>(elements: &[T], highest: T, lowest: T) -> (T, T) {
-    const LANES: usize = 16;
-    let lesser = |a: T, b: T| if b < a { b } else { a };
-    let greater = |a: T, b: T| if b > a { b } else { a };
-    let (mut mins, mut maxes) = ([highest; LANES], [lowest; LANES]);
-    let (rows, rest) = elements.as_chunks::<LANES>();
+    let (rows, rest) = elements.as_chunks();
+    let (mins, maxes) = of_each_lane(rows, [highest; LANES], [lowest; LANES]);
+    let min = mins.iter().chain(rest).copied().fold(highest, lesser);
+    (min, maxes.iter().chain(rest).copied().fold(lowest, greater))
+}
+
+/// Keeps several running extremes side by side, which compiles to vector instructions. Inlined,
+/// it would be laid out to suit the folding of the lanes, and take three times as long.
+#[inline(never)]
+fn of_each_lane<T: Copy + PartialOrd>(
+    rows: &[[T; LANES]],
+    mut mins: [T; LANES],
+    mut maxes: [T; LANES],
+) -> ([T; LANES], [T; LANES]) {
     for row in rows {
         for lane in 0..LANES {
             mins[lane] = lesser(mins[lane], row[lane]);
             maxes[lane] = greater(maxes[lane], row[lane]);
         }
     }
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            mins[lane] = lesser(mins[lane], mins[half + lane]);
-            maxes[lane] = greater(maxes[lane], maxes[half + lane]);
-        }
-    }
-    rest.iter().fold((mins[0], maxes[0]), |(min, max), &x| (lesser(min, x), greater(max, x)))
+    (mins, maxes)
+}
+
+/// A comparison with NaN is false, so neither of these takes a `new` that is NaN.
+fn lesser<T: PartialOrd>(old: T, new: T) -> T {
+    if new < old { new } else { old }
+}
+
+fn greater<T: PartialOrd>(old: T, new: T) -> T {
+    if new > old { new } else { old }
 }
 
 #[cfg(test)]

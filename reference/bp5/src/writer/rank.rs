@@ -99,6 +99,10 @@ impl Rank<'_> {
             ));
         }
 
+        if placement.operator.is_none() {
+            self.file
+                .expect(volume(&count).unwrap_or(0).saturating_mul(element_type.size() as u64));
+        }
         let (bytes, min_max) = self.write_elements(source, element_type, placement.operator)?;
 
         self.definitions.record(name, signature, &shape);
@@ -131,10 +135,6 @@ impl Rank<'_> {
         let conversion = conversion.filter(|conversion| conversion.from != stored.read_as());
 
         self.file.align(stored.scalar_size())?;
-        if operator.is_none() {
-            let cells = volume(&source.buffer_shape()).unwrap_or(0);
-            self.file.expect(cells.saturating_mul(stored.size() as u64));
-        }
         let start = self.file.end();
         let (mut raw, mut of_converted) = (Vec::new(), None);
         let mut sink = |chunk: &[u8]| {
