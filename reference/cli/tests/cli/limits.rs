@@ -12,7 +12,11 @@ use crate::{Desk, Outcome};
 const HUGE: u64 = 1 << 40;
 
 fn capped(desk: &Desk, mebibytes: u64, arguments: &str) -> Outcome {
-    let script = format!("ulimit -v {}; exec \"$0\" {arguments}", mebibytes << 10);
+    limited(desk, &format!("-v {}", mebibytes << 10), arguments)
+}
+
+fn limited(desk: &Desk, limit: &str, arguments: &str) -> Outcome {
+    let script = format!("ulimit {limit}; exec \"$0\" {arguments}");
     let mut command = Command::new("sh");
     command.args(["-c", &script, env!("CARGO_BIN_EXE_bp5")]).current_dir(&desk.0);
     Outcome::of(command)
@@ -164,4 +168,18 @@ fn an_array_larger_than_the_memory_allowed_is_streamed() {
     desk.change("copy.bp/data.0", |data| set_word(data, 8 * 7_000_001, 0));
     let difference = capped(&desk, 64, "diff run.bp copy.bp").stdout;
     assert_eq!(difference, "step 0, variable \"v\": at [7000001] A has 0.5, B has 0.0\n");
+}
+
+#[test]
+fn more_data_files_than_may_be_open() {
+    let desk = Desk::new().written("run.bp", 300, |writer| {
+        (0..300).try_for_each(|rank| {
+            writer.rank(rank)?.put_array("v", &Placement::global(&[300], &[rank as u64]), &[1.5])
+        })
+    });
+    assert!(desk.path("run.bp/data.299").exists());
+    for arguments in ["check run.bp --data", "salvage run.bp copy.bp", "diff run.bp copy.bp"] {
+        let outcome = limited(&desk, "-n 100", arguments);
+        assert_eq!(outcome.status, 0, "{arguments}: {}", outcome.stderr);
+    }
 }
