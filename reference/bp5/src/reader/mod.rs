@@ -33,6 +33,7 @@ use history::{AttributeHistory, Presence, VariableHistory};
 use index::Index;
 use layouts::Layouts;
 use plan::Plan;
+use read_ahead::ReadAhead;
 pub use step::Step;
 use stored_step::StoredStep;
 pub use variable::{StructField, Variable};
@@ -52,9 +53,15 @@ pub(crate) struct Dataset {
     pub files: Files,
     pub header: Header,
     pub layouts: Layouts,
+    read_ahead: ReadAhead,
 }
 
 impl Dataset {
+    /// Fills `out` from a data file.
+    pub fn read_data(&self, file: FileName, offset: u64, out: &mut [u8]) -> Result<()> {
+        self.read_ahead.read_into(&self.files, file, offset, out)
+    }
+
     pub fn metadata_cursor<'a>(&self, bytes: &'a [u8], offset: u64) -> Cursor<'a> {
         Cursor::new(bytes, FileName::Metadata, offset, self.header.byte_order, Rule::StepTable)
     }
@@ -109,7 +116,8 @@ impl Reader {
         let index = Index::read(&files)?;
         let layouts = Layouts::new(files.clone(), index.header.byte_order);
         layouts.refresh()?;
-        let dataset = Arc::new(Dataset { files, header: index.header, layouts });
+        let read_ahead = ReadAhead::default();
+        let dataset = Arc::new(Dataset { files, header: index.header, layouts, read_ahead });
         let (variables, attributes, presence) = Default::default();
         Ok(Self { dataset, index, variables, attributes, presence })
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ndarray::ArrayD;
 
-use super::block::Part;
+use super::Dataset;
 use super::projection::Projection;
 use super::runs::{MERGED_GAP, MERGED_LENGTH, Runs, Span, copy_from};
 use super::shape::is_inside;
@@ -134,7 +134,7 @@ impl<'a> Plan<'a> {
 
     /// Fills the destination, or its row `row` if it has a first axis for steps.
     fn execute(&self, row: Option<u64>, destination: &mut dyn Destination) -> Result<()> {
-        let files = &self.variable.dataset().files;
+        let dataset = self.variable.dataset();
         let mut fill = |block, origin: Origin<'_>| self.fill(block, origin, row, destination);
         let mut pieces = self.pieces().peekable();
         while let Some(block) = pieces.next() {
@@ -150,10 +150,10 @@ impl<'a> Plan<'a> {
                 let (file, bytes) = block.extent()?;
                 let neighbours = take_neighbours(file, bytes.clone(), &mut pieces);
                 let Some((_, last)) = neighbours.last() else {
-                    fill(block, Origin::File(block.part, bytes.start))?;
+                    fill(block, Origin::File(dataset, file, bytes.start))?;
                     continue;
                 };
-                let merged = files.read(file, bytes.start..last.end)?;
+                let merged = dataset.files.read(file, bytes.start..last.end)?;
                 fill(block, Origin::Memory(&merged))?;
                 for (neighbour, own) in neighbours {
                     let own = &merged[(own.start - bytes.start) as usize..];
@@ -212,7 +212,7 @@ fn take_neighbours<'a>(
 
 /// Where a block's elements are, from the first on.
 enum Origin<'a> {
-    File(&'a Part, u64),
+    File(&'a Dataset, FileName, u64),
     Memory(&'a [u8]),
 }
 
@@ -228,8 +228,8 @@ impl Piece<'_> {
         let Projection { stored, byte_order, .. } = self.projection;
         let from = first * stored.size() as u64;
         match self.origin {
-            Origin::File(Part { step, rank, .. }, start) => {
-                self.runs.gather(from, out, |at, out| step.read_data(*rank, start + at, out))?;
+            Origin::File(dataset, file, start) => {
+                self.runs.gather(from, out, |at, out| dataset.read_data(file, start + at, out))?;
             }
             Origin::Memory(bytes) => self.runs.gather_each(from, out, copy_from(bytes, 0))?,
         }

@@ -1,4 +1,4 @@
-//! A step's small blocks tend to be read in the order of their file, and one read can serve many.
+//! Small blocks tend to be read in the order of their file, and one read can serve many.
 
 use std::sync::Mutex;
 
@@ -9,53 +9,66 @@ use crate::{FileName, Result, locked};
 const WINDOW_BYTES: u64 = 2 * MERGED_GAP;
 
 #[derive(Default)]
-pub(super) struct ReadAhead(Mutex<State>);
+pub(crate) struct ReadAhead(Mutex<State>);
 
 #[derive(Default)]
 struct State {
     /// Where the last small read ended.
     last: Option<(FileName, u64)>,
-    /// Some bytes of a file, and where they start.
-    window: Option<(FileName, u64, Vec<u8>)>,
+    window: Option<Window>,
+}
+
+struct Window {
+    file: FileName,
+    start: u64,
+    bytes: Vec<u8>,
 }
 
 impl ReadAhead {
-    /// As [`Files::read_into`], but when reads follow each other, it goes on toward `limit`.
+    /// As [`Files::read_into`], but a small read that follows another also fetches what comes next.
     pub fn read_into(
         &self,
         files: &Files,
         file: FileName,
-        (offset, limit): (u64, u64),
+        offset: u64,
         out: &mut [u8],
     ) -> Result<()> {
-        if out.len() as u64 > MERGED_GAP {
-            return files.read_into(file, offset, out);
+        if out.len() as u64 <= MERGED_GAP && locked(&self.0).serve(files, file, offset, out) {
+            return Ok(());
         }
-        let mut state = locked(&self.0);
-        let follows = state.last.replace((file, offset.saturating_add(out.len() as u64)));
-        let follows = follows.is_some_and(|(last_file, end)| {
-            last_file == file && offset.checked_sub(end).is_some_and(|gap| gap <= MERGED_GAP)
-        });
-        if follows && state.held(file, offset, out.len()).is_none() {
-            let ahead = offset..offset.saturating_add(WINDOW_BYTES).min(limit).max(offset);
-            // The file may end sooner. Only the plain read can tell whether that matters.
-            state.window = files.read(file, ahead).ok().map(|bytes| (file, offset, bytes));
-        }
-        match state.held(file, offset, out.len()) {
-            Some(bytes) => out.copy_from_slice(bytes),
-            None => {
-                drop(state);
-                files.read_into(file, offset, out)?;
-            }
-        }
-        Ok(())
+        files.read_into(file, offset, out)
+    }
+
+    /// For each step taken up, since what was read ahead may be from before its commit.
+    pub fn forget(&self) {
+        locked(&self.0).window = None;
     }
 }
 
 impl State {
+    /// Says whether it filled `out`. Errors are left for the plain read to report.
+    fn serve(&mut self, files: &Files, file: FileName, offset: u64, out: &mut [u8]) -> bool {
+        let last = self.last.replace((file, offset.saturating_add(out.len() as u64)));
+        let follows = last.is_some_and(|(last_file, end)| {
+            last_file == file && offset.checked_sub(end).is_some_and(|gap| gap <= MERGED_GAP)
+        });
+        if follows && self.held(file, offset, out.len()).is_none() {
+            self.window = Window::read(files, file, offset).ok();
+        }
+        self.held(file, offset, out.len()).map(|bytes| out.copy_from_slice(bytes)).is_some()
+    }
+
     fn held(&self, file: FileName, offset: u64, length: usize) -> Option<&[u8]> {
-        let (_, start, bytes) = self.window.as_ref().filter(|window| window.0 == file)?;
+        let Window { start, bytes, .. } = self.window.as_ref().filter(|held| held.file == file)?;
         bytes.get(offset.checked_sub(*start)?.try_into().ok()?..)?.get(..length)
+    }
+}
+
+impl Window {
+    fn read(files: &Files, file: FileName, start: u64) -> Result<Self> {
+        let end = start.saturating_add(WINDOW_BYTES);
+        let what_is_left = |_| files.read(file, start..files.length(file)?.clamp(start, end));
+        Ok(Self { file, start, bytes: files.read(file, start..end).or_else(what_is_left)? })
     }
 }
 
@@ -68,13 +81,28 @@ mod tests {
     use super::*;
     use crate::store::Memory;
 
+    #[test]
+    fn the_end_of_a_file_is_read_once_until_it_is_forgotten() {
+        let file = FileName::Data(0);
+        let files = Files(Arc::new(Memory::from_iter([(file, vec![1; 40])])));
+        let ahead = ReadAhead::default();
+        let byte_at = |offset| {
+            let mut byte = [0];
+            ahead.read_into(&files, file, offset, &mut byte).map(|()| byte[0]).unwrap()
+        };
+        assert_eq!([0, 10].map(byte_at), [1, 1]);
+        files.write_at(file, 0, &[2; 40]).unwrap();
+        assert_eq!([20, 39].map(byte_at), [1, 1]);
+        ahead.forget();
+        assert_eq!(byte_at(39), 2);
+    }
+
     proptest! {
         #![proptest_config(crate::seeded(100))]
 
         #[test]
         fn reading_ahead_equals_plain_reading(
             reads in prop::collection::vec((0..8u64, -3000..6000i64, 0..9000usize), 1..30),
-            limit in 0..90_000u64,
         ) {
             let content = |number| (0..60_000).map(|at| ((at + number) % 251) as u8).collect();
             let memory: Memory = (0..2).map(|number| (FileName::Data(number), content(number))).collect();
@@ -84,7 +112,7 @@ mod tests {
                 offset = offset.saturating_add_signed(skip);
                 let (mut fast, mut plain) = (vec![0; length], vec![0; length]);
                 let outcomes = [
-                    ahead.read_into(&files, file, (offset, limit), &mut fast).map(|()| fast),
+                    ahead.read_into(&files, file, offset, &mut fast).map(|()| fast),
                     files.read_into(file, offset, &mut plain).map(|()| plain),
                 ];
                 let [fast, plain] = outcomes.map(|outcome| outcome.map_err(|error| error.to_string()));

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::Dataset;
 use super::index::{Index, IndexedStep};
-use super::read_ahead::ReadAhead;
 use super::second_writer::Intrusion;
 use crate::format::bytes::Cursor;
 use crate::format::step::StepTable;
@@ -25,11 +24,11 @@ pub(crate) struct StoredStep {
     /// For each rank in turn, the location at which each of its flushed segments ends.
     segment_ends: Vec<u64>,
     intrusions: Arc<[Intrusion]>,
-    read_ahead: ReadAhead,
 }
 
 impl StoredStep {
     pub fn read(dataset: &Arc<Dataset>, index: &Index, number: usize) -> Result<Self> {
+        dataset.read_ahead.forget();
         let indexed = index.steps[number].clone();
         let Range { start, end } = indexed.record.metadata;
         Intrusion::require_spared(&index.intrusions, FileName::Metadata, &(start..end))?;
@@ -51,7 +50,6 @@ impl StoredStep {
                 .flat_map(|rank| indexed.record.segments(rank).ends())
                 .collect(),
             intrusions: index.intrusions.clone(),
-            read_ahead: ReadAhead::default(),
             dataset: dataset.clone(),
             indexed,
             table,
@@ -70,12 +68,6 @@ impl StoredStep {
     /// Where later steps begin in a rank's data file.
     pub fn data_limit(&self, rank: usize) -> u64 {
         self.data_limits[rank]
-    }
-
-    /// Fills `out` from `offset` in a rank's data file.
-    pub fn read_data(&self, rank: usize, offset: u64, out: &mut [u8]) -> Result<()> {
-        let (file, limit) = (self.data_file(rank), self.data_limit(rank));
-        self.read_ahead.read_into(&self.dataset.files, file, (offset, limit), out)
     }
 
     pub fn cursor(&self) -> Cursor<'_> {
