@@ -18,7 +18,7 @@ use crate::format::layout::Entry;
 use crate::format::layout_id::LayoutId;
 use crate::format::step::StepTable;
 use crate::reader::stored_step::StoredStep;
-use crate::store::Files;
+use crate::store::{Files, gather};
 use crate::{ByteOrder, FileName, Reader, Result, Step};
 
 const CHUNK_BYTES: u64 = 1 << 20;
@@ -118,10 +118,8 @@ impl<'a> Output<'a> {
         let records = self.records(&held)?;
         let mut table = StepTable::encode(&records);
         self.reorder(&mut table);
-        let start = self.append(FileName::Metadata, &table)?;
-        for record in records {
-            self.append(FileName::Metadata, &record)?;
-        }
+        let start = self.append(FileName::Metadata, &[])?;
+        gather(table, &records, |bytes| self.append(FileName::Metadata, bytes).map(drop))?;
 
         let indexed = &held.step.indexed;
         if self.map.replace(indexed.map.clone()).as_ref() != Some(&indexed.map) {

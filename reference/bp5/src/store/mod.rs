@@ -6,9 +6,9 @@ mod lock;
 mod memory;
 
 use std::any::Any;
-use std::io;
 use std::ops::Range;
 use std::sync::Arc;
+use std::{io, mem};
 
 pub use directory::Directory;
 pub use memory::Memory;
@@ -124,6 +124,24 @@ impl Files {
         };
         error.at(file, range.start)
     }
+}
+
+/// Gives `write` the bytes of `head` and the pieces in few calls, and copies no large piece.
+pub(crate) fn gather(
+    mut head: Vec<u8>,
+    pieces: &[impl AsRef<[u8]>],
+    mut write: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    const MOST_GATHERED: usize = 256 << 10;
+    for piece in pieces.iter().map(AsRef::as_ref) {
+        if head.len() + piece.len() <= MOST_GATHERED {
+            head.extend_from_slice(piece);
+        } else {
+            write(&mem::take(&mut head))?;
+            write(piece)?;
+        }
+    }
+    write(&head)
 }
 
 pub(crate) fn cut_short(file: FileName, length: u64, needed: Range<u64>) -> Error {

@@ -14,7 +14,7 @@ use crate::format::index::{ACTIVE_FLAG_OFFSET, HEADER_LENGTH, Header, StepRecord
 use crate::format::layout::Entry;
 use crate::format::layout_id::LayoutId;
 use crate::format::step::StepTable;
-use crate::store::Files;
+use crate::store::{Files, gather};
 use crate::{Error, ErrorKind, FileName, Result, Rule, WriterOptions};
 
 /// The three metadata files, and the lock that makes them this writer's alone.
@@ -85,7 +85,7 @@ impl Committer {
 
         self.require_unchanged()?;
         self.layouts.append(&layouts)?;
-        self.metadata.append_all(StepTable::encode(&records), &records)?;
+        gather(StepTable::encode(&records), &records, |bytes| self.metadata.append(bytes))?;
         if self.durable {
             self.layouts.sync()?;
             self.metadata.sync()?;

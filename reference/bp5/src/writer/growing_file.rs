@@ -1,14 +1,15 @@
 //! Files that this writer only ever adds to, and that nobody else may touch.
 
-use std::mem;
+use std::ops::Range;
 
 use crate::store::Files;
 use crate::{Error, ErrorKind, FileName, Result, Rule};
 
 const MOST_PENDING_PER_FILE: usize = 256 << 10;
 const MOST_PENDING_IN_ALL: usize = 16 << 20;
-/// For a block this large, the file system is faster if it allocates all the space at once.
-const LEAST_RESERVED: u64 = 16 << 20;
+/// The file system is faster if it allocates a large block's space in stretches. They are short
+/// because a writer that is killed leaves the last one allocated.
+const RESERVED_AT_ONCE: u64 = 16 << 20;
 
 pub(super) struct GrowingFile {
     files: Files,
@@ -63,19 +64,6 @@ impl GrowingFile {
         Ok(())
     }
 
-    /// Appends `pending` and then each piece, gathering small ones into one write.
-    pub fn append_all(&mut self, mut pending: Vec<u8>, pieces: &[&[u8]]) -> Result<()> {
-        for piece in pieces {
-            if pending.len() + piece.len() <= MOST_PENDING_PER_FILE {
-                pending.extend_from_slice(piece);
-            } else {
-                self.append(&mem::take(&mut pending))?;
-                self.append(piece)?;
-            }
-        }
-        self.append(&pending)
-    }
-
     pub fn sync(&mut self) -> Result<()> {
         if !self.is_synced {
             self.files.sync(self.name).inspect_err(|error| self.failure = Some(error.clone()))?;
@@ -90,6 +78,8 @@ pub(super) struct DataFile {
     file: GrowingFile,
     pending: Vec<u8>,
     capacity: usize,
+    /// The part of the current block that has no space reserved yet.
+    unreserved: Range<u64>,
 }
 
 impl DataFile {
@@ -97,7 +87,7 @@ impl DataFile {
     pub fn open(files: &Files, number: usize, file_count: usize) -> Result<Self> {
         let file = GrowingFile::open(files, FileName::Data(number as u64))?;
         let capacity = MOST_PENDING_PER_FILE.min(MOST_PENDING_IN_ALL / file_count);
-        Ok(Self { file, pending: Vec::new(), capacity })
+        Ok(Self { file, pending: Vec::new(), capacity, unreserved: 0..0 })
     }
 
     /// Where the next byte will go.
@@ -111,14 +101,19 @@ impl DataFile {
         self.write(&[0; 8][..padding as usize])
     }
 
-    /// Announces that `length` bytes are about to be written.
-    pub fn expect(&self, length: u64) {
-        if length >= LEAST_RESERVED {
-            self.file.files.0.reserve(self.file.name, self.end(), length);
-        }
+    /// Announces that a block of `length` bytes is about to be written.
+    pub fn expect(&mut self, length: u64) {
+        let length = if length >= RESERVED_AT_ONCE { length } else { 0 };
+        self.unreserved = self.end()..self.end().saturating_add(length);
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let Range { start, end } = self.unreserved;
+        if start < end && start < self.end() + bytes.len() as u64 {
+            let length = RESERVED_AT_ONCE.min(end - start);
+            self.file.files.0.reserve(self.file.name, start, length);
+            self.unreserved.start += length;
+        }
         if self.pending.len() + bytes.len() > self.capacity {
             self.flush()?;
             if bytes.len() > self.capacity {
