@@ -62,6 +62,11 @@ impl Plan {
             if read.access == Approach::Live && !can_follow(scenario, position) {
                 return Err(mistake(LIVE_CONDITIONS.into()));
             }
+            if read.access == Approach::Live && read.may_refuse {
+                return Err(mistake(
+                    "a live reader takes turns, so it cannot have may-refuse".into(),
+                ));
+            }
             let mut reading = Reading::of(read, &dataset, damage).map_err(mistake)?;
             reading.needs.extend(flattened.then_some(Feature::Flatten));
             readings.push(reading);

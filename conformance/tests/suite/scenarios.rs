@@ -87,6 +87,7 @@ fn mistakes_are_refused_with_their_line() {
         read("{ name = 'typo' }"),
         read("{ name = 'w', count = [3] }"),
         read("{ name = 'w', for = 'shapes' }"),
+        read("{ name = 'w' }").replace("'random'", "'live'\nmay-refuse = true"),
     ];
     let refusal = |text: &String| {
         let planned = cases_of("case", text.as_bytes()).and_then(|cases| cases[0].plan());
