@@ -7,7 +7,7 @@ use super::{Finding, Severity};
 use crate::format::field_name::Signature;
 use crate::format::layout_id::LayoutId;
 use crate::reader::stored_step::StoredStep;
-use crate::reader::verify::{is_lesser, verify_blocks};
+use crate::reader::verify::{gravest, is_lesser, verify_blocks};
 use crate::store::cut_short;
 use crate::{Attribute, Block, Error, FileName, Reader, Result, Rule, Step, Variable};
 
@@ -122,8 +122,9 @@ impl<'a> Inspection<'a> {
         for (_, variable) in step.variables()? {
             let checked = variable.and_then(|variable| {
                 self.signature(&variable, number);
-                let extents = self.extents(&variable);
-                variable.fields().and(extents).and_then(|()| further(&variable))
+                let checked = gravest(variable.fields().map(drop), || self.extents(&variable));
+                let checked = gravest(checked, || self.contested_blocks(&variable));
+                gravest(checked, || further(&variable))
             });
             if let Err(problem) = checked {
                 self.add_by_kind(problem, number);
@@ -168,9 +169,11 @@ impl<'a> Inspection<'a> {
         if inside.as_ref().is_err_and(|problem| problem.rule() == Some(Rule::DataOrder)) {
             self.contest(variable);
         }
-        inside.map_err(|problem| variable.place(problem))?;
+        inside.map_err(|problem| variable.place(problem))
+    }
 
-        // Nothing says who wrote contested bytes last, so the later step has to prove its claim.
+    /// Nothing says who wrote contested bytes last, so the later step has to prove its claim.
+    fn contested_blocks(&self, variable: &Variable) -> Result<()> {
         let is_contested = |block: &Block<'_>| {
             block.extent().is_ok_and(|(file, bytes)| {
                 let contested = self.contested.get(&file);

@@ -15,6 +15,17 @@ pub(crate) fn is_lesser(problem: &Error) -> bool {
     problem.kind() == ErrorKind::Unsupported || problem.rule() == Some(Rule::StatisticsEdges)
 }
 
+/// The first damage, or else the first lesser problem, which must not hide what `next` would find.
+pub(crate) fn gravest(first: Result<()>, next: impl FnOnce() -> Result<()>) -> Result<()> {
+    match first {
+        Ok(()) => next(),
+        Err(lesser) if is_lesser(&lesser) => {
+            Err(next().err().filter(|problem| !is_lesser(problem)).unwrap_or(lesser))
+        }
+        damage => damage,
+    }
+}
+
 /// When ADIOS2 appends to a data file that was cut short, it fills the file with zeros up to the
 /// next stripe, and a block that ended there looks whole again. So in a dataset that ADIOS2 has
 /// appended to, a block that ends in zeros just before a later step is held to its statistics.
@@ -55,17 +66,14 @@ pub(crate) fn verify_blocks<'a>(
     blocks: impl Iterator<Item = Block<'a>>,
     progress: &mut dyn FnMut(u64),
 ) -> Result<()> {
-    let (mut chunk, mut lesser) = (Vec::new(), Ok(()));
+    let (mut chunk, mut verified) = (Vec::new(), Ok(()));
     for block in blocks.filter(Block::has_data) {
         let place = |problem: Error| {
             block.variable.place(problem.within(format_args!("block {}", block.number())))
         };
-        match verify_block(block, &mut chunk, progress).map_err(place) {
-            Err(problem) if is_lesser(&problem) => lesser = lesser.and(Err(problem)),
-            verified => verified?,
-        }
+        verified = gravest(verified, || verify_block(block, &mut chunk, progress).map_err(place));
     }
-    lesser
+    verified
 }
 
 fn verify_block(
