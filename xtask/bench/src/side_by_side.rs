@@ -13,21 +13,25 @@ pub fn run(library: &Path, scratch: &Path, rounds: usize, filter: &str) -> Resul
         workload::side_by_side().into_iter().filter(|each| each.title.contains(filter)).collect();
     ensure!(!workloads.is_empty(), "no workload's title contains {filter:?}");
     println!(
-        "| Workload | Reference | ADIOS2 | Ratio | Floor | Raw | Share of raw | Reference's memory | ADIOS2's memory |"
+        "| Workload | Reference | ADIOS2 | Ratio | Floor | Ratio of the best | Raw | Share of raw | Reference's memory | ADIOS2's memory |"
     );
-    println!("| --- |{}", " ---: |".repeat(8));
+    println!("| --- |{}", " ---: |".repeat(9));
 
     let mut misses = Vec::new();
     for workload in workloads {
-        let medians = medians(&workload, library, &scratch.join("dataset.bp"), rounds)?;
+        let samples = samples(&workload, library, &scratch.join("dataset.bp"), rounds)?;
+        let medians: Vec<_> = samples.iter().map(|side| Measurement::median(side)).collect();
+        let best =
+            |side: usize| samples[side].iter().map(|one| one.seconds).fold(f64::MAX, f64::min);
         let Workload { title, floor, raw_floor, .. } = workload;
         let (ours, theirs, raw) = (medians[0], medians[1], medians.get(2));
         let ratio = theirs.seconds / ours.seconds;
         let share = raw.map(|raw| raw.seconds / ours.seconds);
         println!(
-            "| {title} | {} | {} | {ratio:.1}× | {floor}× | {} | {} | {} | {} |",
+            "| {title} | {} | {} | {ratio:.1}× | {floor}× | {:.1}× | {} | {} | {} | {} |",
             ours.time(),
             theirs.time(),
+            best(1) / best(0),
             raw.map(Measurement::time).unwrap_or_default(),
             share.map(|share| format!("{:.0}%", 100.0 * share)).unwrap_or_default(),
             ours.memory(),
@@ -43,13 +47,13 @@ pub fn run(library: &Path, scratch: &Path, rounds: usize, filter: &str) -> Resul
     Ok(misses)
 }
 
-/// The reference's, ADIOS2's and, where it applies, the raw measurement.
-fn medians(
+/// The reference's, ADIOS2's and, where it applies, the raw measurements.
+fn samples(
     workload: &Workload,
     library: &Path,
     path: &Path,
     rounds: usize,
-) -> Result<Vec<Measurement>> {
+) -> Result<Vec<Vec<Measurement>>> {
     let run = |side, action| measure(side, &workload.dataset, action, path, Some(library));
     // Readers are timed on a dataset that ADIOS2 wrote. Each writer's is read back by the other.
     if workload.action == Action::Write {
@@ -71,5 +75,5 @@ fn medians(
         }
     }
     remove(path)?;
-    Ok(samples.iter().map(|samples| Measurement::median(samples)).collect())
+    Ok(samples)
 }
