@@ -6,4 +6,4 @@ cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 cargo clippy --locked --package bp5 --no-default-features -- -D warnings
 RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --all-features --lib \
-    --package bp5 --package bp5-golden --package bp5-conformance
+    --package bp5-format --package bp5 --package bp5-golden --package bp5-conformance

@@ -6,6 +6,7 @@ mod cross;
 mod fuzz;
 mod golden;
 mod provision;
+mod spec;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -23,6 +24,7 @@ enum Task {
     Cross(cross::Cross),
     Fuzz(fuzz::Fuzz),
     Golden(golden::Golden),
+    Spec(spec::Spec),
 }
 
 fn main() -> ExitCode {
@@ -32,6 +34,7 @@ fn main() -> ExitCode {
         Task::Cross(task) => in_workspace(|sh| task.run(sh)),
         Task::Fuzz(task) => task.run(),
         Task::Golden(task) => in_workspace(|sh| task.run(sh)),
+        Task::Spec(task) => in_workspace(|sh| task.run(sh)),
     }
 }
 

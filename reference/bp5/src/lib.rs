@@ -23,27 +23,16 @@
 #![warn(missing_docs)]
 
 mod buffer;
-pub mod check;
 mod convert;
 #[cfg(feature = "cuda")]
 pub mod cuda;
-mod element;
-mod error;
-#[doc(hidden)]
-pub mod explain;
-#[doc(hidden)]
-pub mod format;
-pub mod limits;
-mod long_double;
+mod damage;
+mod fast;
 #[doc(hidden)]
 pub mod operators;
 mod reader;
-mod rule;
-pub mod salvage;
 mod selection;
-mod statistics;
 pub mod store;
-mod value;
 mod writer;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -51,19 +40,20 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use ndarray;
 pub use num_complex::Complex;
 
+#[doc(hidden)]
+pub use bp5_format as format;
+#[doc(inline)]
+pub use bp5_format::{
+    ArrayOrder, Attribute, ByteOrder, Element, ElementType, Error, ErrorKind, FileName, Level,
+    LongDouble, LongDoubleFormat, Result, Rule, Value, VariableKind, limits, with_element,
+};
 pub use buffer::{Destination, Source};
-pub use element::{Element, ElementType};
-pub use error::{Error, ErrorKind, Result};
-pub use format::bytes::ByteOrder;
-pub use format::directory::FileName;
-pub use format::field_name::VariableKind;
-pub use format::index::ArrayOrder;
-pub use long_double::{LongDouble, LongDoubleFormat};
+#[doc(hidden)]
+pub use damage::explain;
+pub use damage::{check, salvage};
+pub use fast::statistics::MinMax;
 pub use reader::{Block, Reader, Step, StructField, Variable, VariableSummary};
-pub use rule::{Level, Rule};
 pub use selection::Selection;
-pub use statistics::MinMax;
-pub use value::{Attribute, Value};
 pub use writer::{Mode, Operator, Placement, Rank, Writer, WriterOptions, distributed};
 
 /// What this crate's mutexes guard is whole between any two statements, so a panic spoils nothing.

@@ -13,6 +13,7 @@ use crate::buffer::Extents;
 /// let velocities_as_any_type = Selection::all().field("velocity").converted();
 /// ```
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Selection {
     pub(crate) block: Option<usize>,
     pub(crate) region: Option<(Extents, Extents)>,

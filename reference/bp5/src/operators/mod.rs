@@ -15,29 +15,9 @@ mod zfp;
 use std::borrow::Cow;
 
 use crate::format::bytes::Cursor;
+pub use crate::format::payload::Block;
 use crate::format::payload::{self, Payload};
-use crate::{ElementType, Error, Result, Rule};
-
-/// What the metadata says about the block that a payload stands for.
-#[derive(Clone, Copy, Debug)]
-pub struct Block<'a> {
-    /// The type of its elements.
-    pub element_type: ElementType,
-    /// Its extents in the writer's own order, as stored.
-    pub count: &'a [u64],
-    /// The major and minor version in `md.idx`, if legible.
-    pub writer_version: Option<(u8, u8)>,
-}
-
-impl Block<'_> {
-    fn raw_length(&self) -> Option<usize> {
-        if self.count.contains(&0) {
-            return Some(0);
-        }
-        let times = |length: usize, &extent: &u64| length.checked_mul(extent.try_into().ok()?);
-        self.count.iter().try_fold(self.element_type.size(), times)
-    }
-}
+use crate::{Error, Result, Rule};
 
 /// Exactly the block's elements. Both `payload` and the result are in the writer's byte order.
 pub fn decode(payload: Cursor<'_>, block: &Block<'_>) -> Result<Vec<u8>> {

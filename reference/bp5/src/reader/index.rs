@@ -3,22 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::scan::{Scan, Witness};
-use super::second_writer::{self, Intrusion};
+use super::indexed_step::IndexedStep;
+use crate::damage::scan::Witness;
+use crate::damage::second_writer::Intrusion;
+use crate::damage::{self, Trusted};
 use crate::format::bytes::Cursor;
-use crate::format::index::{HEADER_LENGTH, Header, StepRecord, WriterMap};
+use crate::format::index::{HEADER_LENGTH, Header, StepRecord};
 use crate::store::Files;
 use crate::{Error, ErrorKind, FileName, Result, Rule};
-
-/// A step's index record, with what it takes from the records before it.
-#[derive(Debug)]
-pub(crate) struct IndexedStep {
-    pub record: StepRecord,
-    pub map: Arc<WriterMap>,
-    /// The record's number among all records, and where it lies in `md.idx`.
-    pub record_number: usize,
-    pub extent: std::ops::Range<u64>,
-}
 
 pub(crate) struct Index {
     pub header: Header,
@@ -86,15 +78,10 @@ impl Index {
         let bytes = files.read(FileName::Index, start..length.max(start))?;
         let witness = self.witness(files)?;
 
-        let scan = Scan::new(self.cursor(&bytes, start), witness, &self.steps);
-        self.intrusions = second_writer::find(&scan).into();
-        let damage = match self.intrusions.first() {
-            Some(intrusion) => Some(intrusion.diagnose(&scan)),
-            None => scan.stop,
-        };
-        let spared = self.intrusions.first().map_or(u64::MAX, |intrusion| intrusion.offset);
-        let steps = scan.steps.into_iter().take_while(|step| step.extent.end <= spared);
-        steps.for_each(|step| self.push(step));
+        let Trusted { steps, damage, intrusions } =
+            damage::examine_index(self.cursor(&bytes, start), witness, &self.steps);
+        self.intrusions = intrusions.into();
+        steps.into_iter().for_each(|step| self.push(step));
 
         self.damage = match damage {
             // The writer may be in the middle of a commit, or was killed there.

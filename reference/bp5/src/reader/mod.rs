@@ -2,21 +2,15 @@
 //!
 //! Opening reads the index. Everything else is read and decoded when it is first asked for.
 
-mod block;
-mod history;
+pub(crate) mod block;
 pub(crate) mod index;
-pub(crate) mod layouts;
+pub(crate) mod indexed_step;
 mod plan;
 mod projection;
-mod read_ahead;
-mod runs;
-pub(crate) mod scan;
-pub(crate) mod second_writer;
 pub(crate) mod shape;
 mod step;
 pub(crate) mod stored_step;
 mod variable;
-pub(crate) mod verify;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -27,13 +21,13 @@ use std::{fmt, thread};
 
 use ndarray::ArrayD;
 
+pub use crate::fast::history::VariableSummary;
+use crate::fast::history::{AttributeHistory, Presence, VariableHistory};
+use crate::fast::layouts::Layouts;
+use crate::fast::read_ahead::ReadAhead;
 pub use block::Block;
-pub use history::VariableSummary;
-use history::{AttributeHistory, Presence, VariableHistory};
 use index::Index;
-use layouts::Layouts;
 use plan::Plan;
-use read_ahead::ReadAhead;
 pub use step::Step;
 use stored_step::StoredStep;
 pub use variable::{StructField, Variable};

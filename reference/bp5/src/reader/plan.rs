@@ -7,9 +7,9 @@ use ndarray::ArrayD;
 
 use super::Dataset;
 use super::projection::Projection;
-use super::runs::{MERGED_GAP, MERGED_LENGTH, Runs, Span, copy_from};
 use super::shape::is_inside;
 use crate::buffer::{Elements, Extents, volume};
+use crate::fast::runs::{MERGED_GAP, MERGED_LENGTH, Runs, Span, copy_from};
 use crate::{
     Block, Destination, Element, ElementType, Error, FileName, Result, Rule, Selection, Variable,
     VariableKind, limits,

@@ -1,7 +1,7 @@
 //! How a stored element becomes what the caller gets: which of its bytes, and as which type.
 
-use super::runs::Span;
 use crate::convert::Conversion;
+use crate::fast::runs::Span;
 use crate::{
     ByteOrder, ElementType, Error, ErrorKind, LongDouble, Result, Rule, Selection, Variable,
 };

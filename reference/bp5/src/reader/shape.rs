@@ -12,13 +12,13 @@ pub(super) fn settle(
     parts: &mut [Part],
 ) -> Result<Option<Extents>> {
     let shape = match kind {
-        VariableKind::LocalArray => return Ok(None),
         VariableKind::GlobalValue => Extents::new(),
         VariableKind::LocalValue => {
             Extents::from_elem(step.stored.iter().map(|each| each.ranks() as u64).sum(), 1)
         }
         VariableKind::GlobalArray => global_shape(parts)?,
         VariableKind::JoinedArray => join(parts)?,
+        _ => return Ok(None),
     };
     parts.iter().try_for_each(|part| require_inside(part, &shape))?;
     Ok(Some(shape))

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Dataset;
-use super::index::{Index, IndexedStep};
-use super::second_writer::Intrusion;
+use super::index::Index;
+use super::indexed_step::IndexedStep;
+use crate::damage::second_writer::Intrusion;
 use crate::format::bytes::Cursor;
 use crate::format::step::StepTable;
 use crate::format::variables::{VariableLayout, VariableRecord};

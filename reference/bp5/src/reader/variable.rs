@@ -7,8 +7,9 @@ use ndarray::ArrayD;
 
 use super::block::{Part, Statistics};
 use super::plan::{self, Plan};
-use super::{Dataset, shape, verify};
+use super::{Dataset, shape};
 use crate::buffer::Extents;
+use crate::damage::verify;
 use crate::format::field_name::{Declaration, Signature, decode_name};
 use crate::format::layout::{Field, Layout};
 use crate::{

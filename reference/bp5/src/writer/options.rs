@@ -28,6 +28,7 @@ pub enum Mode {
 /// # Ok::<(), bp5::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct WriterOptions {
     pub(super) mode: Mode,
     pub(super) ranks: usize,

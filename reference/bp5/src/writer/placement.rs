@@ -23,6 +23,7 @@ pub enum Operator {
 /// let narrowed = Placement::whole().stored_as(ElementType::F32);
 /// ```
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct Placement<'a> {
     position: Position<'a>,
     count: Option<&'a [u64]>,

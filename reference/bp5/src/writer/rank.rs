@@ -51,11 +51,11 @@ impl Rank<'_> {
         let attribute = attribute.into();
         let check = || {
             require_storable(name, "a name")?;
-            require_writable(attribute.element_type)?;
+            require_writable(attribute.element_type())?;
             attribute
-                .values
+                .values()
                 .iter()
-                .try_for_each(|value| require_value(value, attribute.element_type))
+                .try_for_each(|value| require_value(value, attribute.element_type()))
         };
         check().map_err(|error| error.within(format_args!("attribute {name:?}")))?;
         self.state.attributes.insert(name.to_owned(), attribute);

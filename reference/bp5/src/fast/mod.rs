@@ -1,0 +1,7 @@
+//! What makes the library fast, and changes no result. `reference/plain` does without all of it.
+
+pub mod history;
+pub mod layouts;
+pub mod read_ahead;
+pub mod runs;
+pub mod statistics;

@@ -1,0 +1,198 @@
+//! The blocks that one rank wrote of one array in one step (`docs/spec/variables.md`).
+
+use crate::bytes::Cursor;
+use crate::layout::{Field, Layout, Struct};
+use crate::record::{Record, RecordEncoder};
+use crate::{ElementType, Error, Result, Rule, limits};
+
+/// The extent that marks the axis along which a joined array's blocks are stacked.
+pub const JOINED: u64 = u64::MAX - 1;
+
+/// The members that every entry has: three numbers, then four pointers.
+pub const FIXED_MEMBERS: [(&str, &str); 7] = [
+    ("Dims", "integer"),
+    ("BlockCount", "integer"),
+    ("DBCount", "integer"),
+    ("Shape", "integer[Dims]"),
+    ("Count", "integer[DBCount]"),
+    ("Offset", "integer[DBCount]"),
+    ("DataBlockLocation", "integer[BlockCount]"),
+];
+
+/// Tuples are in the writer's array order. A list that the entry lacks is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ArrayEntry {
+    pub dimensions: usize,
+    pub shape: Vec<u64>,
+    /// `dimensions` extents for each block.
+    pub counts: Vec<u64>,
+    /// `dimensions` starts for each block.
+    pub starts: Vec<u64>,
+    pub locations: Vec<u64>,
+    /// With an operator, the bytes in each block's payload.
+    pub payload_sizes: Vec<u64>,
+    /// Each block's minimum and maximum, as elements in the writer's byte order.
+    pub min_max: Vec<u8>,
+}
+
+/// Where an entry's members lie in a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EntryLayout {
+    fixed: [u64; FIXED_MEMBERS.len()],
+    payload_sizes: Option<u64>,
+    min_max: Option<u64>,
+}
+
+/// Which of the two optional members an entry has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Extras {
+    pub operator: bool,
+    pub statistics: bool,
+}
+
+impl Extras {
+    pub fn member_count(self) -> usize {
+        FIXED_MEMBERS.len() + usize::from(self.operator) + usize::from(self.statistics)
+    }
+
+    /// Decodes a struct name such as `MetaArrayOpMM8`.
+    pub fn decode(struct_name: &[u8]) -> Option<Self> {
+        let suffix = struct_name.strip_prefix(b"MetaArray")?;
+        let after_operator = suffix.strip_prefix(b"Op");
+        let statistics = after_operator.unwrap_or(suffix).starts_with(b"MM");
+        Some(Self { operator: after_operator.is_some(), statistics })
+    }
+
+    /// The struct of an entry with these members, for elements of `size` bytes.
+    pub fn encode(self, size: usize) -> Struct<'static> {
+        let mut name = String::from("MetaArray");
+        let mut fields = Vec::new();
+        let mut add = |name: &str, type_text: &str, size| {
+            fields.push(Field::new(name, type_text, size, 8 * fields.len() as u64));
+        };
+        FIXED_MEMBERS.iter().for_each(|(name, type_text)| add(name, type_text, 8));
+        if self.operator {
+            name += "Op";
+            add("DataBlockSize", "integer[BlockCount]", 8);
+        }
+        if self.statistics {
+            name += &format!("MM{size}");
+            add("MinMax", &format!("char[{}][BlockCount]", 2 * size), 1);
+        }
+        Struct::new(name, 8 * fields.len() as u64, fields)
+    }
+}
+
+impl EntryLayout {
+    /// Members are known by position. Their offsets count from `base`.
+    pub fn decode(
+        layout: &Layout<'_>,
+        members: &[Field<'_>],
+        base: u64,
+        extras: Extras,
+    ) -> Result<Self> {
+        if members.len() < extras.member_count() {
+            let (found, needed) = (members.len(), extras.member_count());
+            return Err(layout.error(format!("an array entry has {found} members, not {needed}")));
+        }
+        let integers = &members[..FIXED_MEMBERS.len() + usize::from(extras.operator)];
+        for (number, member) in integers.iter().enumerate() {
+            let found = member.decoded_type();
+            if (found.base, member.size, found.is_pointer) != (b"integer", 8, number >= 3) {
+                return Err(layout.field_error(member, "does not fit its place in an array entry"));
+            }
+        }
+        Ok(Self::new(extras, |member| base + members[member].offset))
+    }
+
+    pub fn new(extras: Extras, offset_of: impl Fn(usize) -> u64) -> Self {
+        Self {
+            fixed: std::array::from_fn(&offset_of),
+            payload_sizes: extras.operator.then(|| offset_of(FIXED_MEMBERS.len())),
+            min_max: extras.statistics.then(|| offset_of(extras.member_count() - 1)),
+        }
+    }
+
+    /// Where the entry starts in its record.
+    pub fn offset(&self) -> u64 {
+        self.fixed[0]
+    }
+}
+
+impl ArrayEntry {
+    pub fn block_count(&self) -> usize {
+        self.locations.len()
+    }
+
+    /// Removes the shape and all blocks.
+    pub fn clear(&mut self) {
+        let Self { shape, counts, starts, locations, payload_sizes, min_max, .. } = self;
+        [shape, counts, starts, locations, payload_sizes].into_iter().for_each(Vec::clear);
+        min_max.clear();
+    }
+
+    pub fn decode(
+        record: &Record<'_>,
+        layout: &EntryLayout,
+        element_type: ElementType,
+    ) -> Result<Self> {
+        let [dims_at, blocks_at, extents_at, shape_at, counts_at, starts_at, locations_at] =
+            layout.fixed;
+        let dimensions = record.word(dims_at, "the dimension count")?;
+        let blocks = record.word(blocks_at, "the block count")?;
+        let extents = record.word(extents_at, "the extent count")?;
+
+        let start = record.at(dims_at)?.citing(Rule::ArrayEntry);
+        if dimensions.checked_mul(blocks) != Some(extents) {
+            let message =
+                format!("{blocks} blocks of {dimensions} dimensions claim {extents} extents");
+            return Err(start.error(message));
+        }
+        if dimensions > limits::DIMENSIONS as u64 {
+            let message = format!("{dimensions} dimensions are more than {}", limits::DIMENSIONS);
+            return Err(start.place(Error::too_large(message)));
+        }
+
+        let words = |list: Cursor<'_>| list.words().collect();
+        let required = |at, count, what| record.array(at, count, 8, what).map(words);
+        let optional =
+            |at, count, what| Ok(record.nullable(at, count, 8, what)?.map_or(vec![], words));
+        // Other types may have the member too, but it holds nothing, or zeros.
+        let min_max = match layout.min_max.filter(|_| element_type.is_ordered()) {
+            Some(at) => {
+                record.nullable(at, blocks, 2 * element_type.size() as u64, "the statistics")?
+            }
+            None => None,
+        };
+        Ok(Self {
+            dimensions: dimensions as usize,
+            shape: optional(shape_at, dimensions, "the shape")?,
+            counts: required(counts_at, extents, "the list of counts")?,
+            starts: optional(starts_at, extents, "the list of starts")?,
+            locations: required(locations_at, blocks, "the list of locations")?,
+            payload_sizes: match layout.payload_sizes {
+                Some(at) => required(at, blocks, "the list of payload sizes")?,
+                None => vec![],
+            },
+            min_max: min_max.map_or(vec![], |bytes| bytes.rest().to_vec()),
+        })
+    }
+
+    pub fn encode(&self, record: &mut RecordEncoder, layout: &EntryLayout) {
+        let [dims_at, blocks_at, extents_at, shape_at, counts_at, starts_at, locations_at] =
+            layout.fixed;
+        record.word(dims_at, self.dimensions as u64);
+        record.word(blocks_at, self.block_count() as u64);
+        record.word(extents_at, self.counts.len() as u64);
+        record.words(shape_at, &self.shape);
+        record.words(counts_at, &self.counts);
+        record.words(starts_at, &self.starts);
+        record.words(locations_at, &self.locations);
+        if let Some(at) = layout.payload_sizes {
+            record.words(at, &self.payload_sizes);
+        }
+        if let Some(at) = layout.min_max {
+            record.bytes(at, &self.min_max);
+        }
+    }
+}

@@ -1,0 +1,254 @@
+//! The variable record: what one rank wrote in one step (`docs/spec/variables.md`).
+
+use std::sync::Arc;
+
+use crate::array_entry::{ArrayEntry, EntryLayout, Extras, FIXED_MEMBERS};
+use crate::bytes::Cursor;
+use crate::field_name::Declaration;
+use crate::layout::{Field, Layout, Struct};
+use crate::layout_id::LayoutId;
+use crate::record::{Framing, Record, RecordEncoder};
+use crate::type_text::TypeText;
+use crate::{ElementType, Result, Rule, Value};
+
+pub const STRUCT_NAME: &str = "MetaData";
+/// Where ADIOS2 and this crate put the count of a rank's data bytes.
+pub const DATA_SIZE_OFFSET: u64 = 16;
+
+/// What a record holds for a variable that is present.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    Value(Value),
+    Array(ArrayEntry),
+}
+
+/// Where a variable lies in a record.
+#[derive(Clone, Copy, Debug)]
+pub enum Slot {
+    Value(u64),
+    Array(EntryLayout),
+}
+
+#[derive(Clone, Debug)]
+pub struct VariableField {
+    pub declaration: Declaration,
+    pub slot: Slot,
+}
+
+/// The layout of variable records, understood.
+#[derive(Clone, Debug)]
+pub struct VariableLayout {
+    framing: Framing,
+    word_count_at: u64,
+    bits_at: u64,
+    /// In the order of their bits.
+    pub fields: Vec<VariableField>,
+    /// The numbers of the fields, ordered by name.
+    by_name: Vec<usize>,
+}
+
+impl VariableLayout {
+    pub fn decode(layout: &Layout<'_>) -> Result<Self> {
+        let (word_count, bits, mut rest) = match &layout.top.fields[..] {
+            [word_count, bits, _data_size, rest @ ..]
+                if layout.top.name == STRUCT_NAME.as_bytes() && word_count.size == 8 =>
+            {
+                (word_count, bits, rest)
+            }
+            _ => return Err(layout.error("the layout is not that of a variable record")),
+        };
+        let framing = Framing::of(layout);
+        let (mut fields, mut least_size) = (Vec::new(), 0);
+        while let Some(first) = rest.first() {
+            let (field, used) = VariableField::decode(layout, rest)?;
+            least_size += match field.slot {
+                Slot::Value(_) => framing.width(field.declaration.element_type),
+                Slot::Array(_) => 3 * 8 + 4 * framing.pointer_size(),
+            };
+            if least_size > layout.top.size || first.offset >= layout.top.size {
+                return Err(layout.field_error(first, "does not fit in its struct"));
+            }
+            fields.push(field);
+            rest = &rest[used..];
+        }
+        let mut by_name: Vec<_> = (0..fields.len()).collect();
+        by_name.sort_by_key(|&number| &fields[number].declaration.name);
+        Ok(Self {
+            framing,
+            word_count_at: word_count.offset,
+            bits_at: bits.offset,
+            fields,
+            by_name,
+        })
+    }
+
+    /// The numbers of the fields with this name. A variable defined twice has two.
+    pub fn named(&self, name: &str) -> impl Iterator<Item = usize> {
+        let name_of = |&number: &usize| self.fields[number].declaration.name.as_str();
+        let first = self.by_name.partition_point(|number| name_of(number) < name);
+        self.by_name[first..].iter().take_while(move |number| name_of(number) == name).copied()
+    }
+}
+
+impl VariableField {
+    /// Decodes the variable that starts at the first of `fields`, and counts the fields it takes.
+    fn decode(layout: &Layout<'_>, fields: &[Field<'_>]) -> Result<(Self, usize)> {
+        let first = &fields[0];
+        let unknown = || layout.field_error(first, "is no variable").citing(Rule::VariableField);
+
+        if Declaration::kind_of(&first.name).ok_or_else(unknown)?.is_value() {
+            let type_text = Some(first.decoded_type()).filter(|found| !found.is_pointer);
+            let element_type = type_text.and_then(|found| found.element_type(first.size));
+            let declaration =
+                element_type.and_then(|found| Declaration::decode_value(&first.name, found));
+            let declaration = declaration.ok_or_else(unknown)?;
+            return Ok((Self { declaration, slot: Slot::Value(first.offset) }, 1));
+        }
+        if let Some(extras) = Extras::decode(&first.type_text) {
+            let declaration = Declaration::decode_typed(&first.name).ok_or_else(unknown)?;
+            let members = &layout.struct_of(first)?.fields;
+            let entry = EntryLayout::decode(layout, members, first.offset, extras)?;
+            return Ok((Self { declaration, slot: Slot::Array(entry) }, 1));
+        }
+
+        // ADIOS2 2.8 makes each member a field of its own, and names the array in the fifth.
+        let name = fields.get(4).and_then(|count| count.name.strip_suffix(b"_Count"));
+        let declaration = name.and_then(Declaration::decode_typed);
+        let declaration = declaration.filter(|found| !found.kind.is_value()).ok_or_else(unknown)?;
+        let is_member = |number: usize, suffix: &[u8]| {
+            fields.get(number).is_some_and(|field| {
+                field.decoded_type().is_pointer && field.name.ends_with(suffix)
+            })
+        };
+        let operator = is_member(FIXED_MEMBERS.len(), b"_DataLengths");
+        let statistics = is_member(FIXED_MEMBERS.len() + usize::from(operator), b"_MinMax");
+        let extras = Extras { operator, statistics };
+        let entry = EntryLayout::decode(layout, fields, 0, extras)?;
+        Ok((Self { declaration, slot: Slot::Array(entry) }, extras.member_count()))
+    }
+}
+
+/// A variable record, whose variables are decoded only when asked for.
+#[derive(Debug)]
+pub struct VariableRecord<'a> {
+    record: Record<'a>,
+    layout: &'a VariableLayout,
+    bits: Cursor<'a>,
+}
+
+impl<'a> VariableRecord<'a> {
+    pub fn decode(bytes: Cursor<'a>, layout: &'a VariableLayout) -> Result<Self> {
+        let record = Record::decode(bytes, layout.framing)?;
+        let word_count = record.word(layout.word_count_at, "the bit field's length")?;
+        let bits = record.array(layout.bits_at, word_count, 8, "the bit field")?;
+        Ok(Self { record, layout, bits })
+    }
+
+    fn is_present(&self, number: usize) -> bool {
+        let word = self.bits.rest().get(number / 64 * 8..).and_then(|rest| rest.get(..8));
+        word.is_some_and(|word| self.bits.order().unsigned(word) >> (number % 64) & 1 == 1)
+    }
+
+    /// The variables that the rank wrote in this step; only those called `name`, if one is given.
+    pub fn present(&self, name: Option<&str>) -> impl Iterator<Item = &'a VariableField> {
+        let bit_count = self.bits.rest().len().saturating_mul(8);
+        let all = 0..if name.is_none() { self.layout.fields.len().min(bit_count) } else { 0 };
+        let named = name.into_iter().flat_map(|name| self.layout.named(name));
+        let present = all.chain(named).filter(|&number| self.is_present(number));
+        present.map(|number| &self.layout.fields[number])
+    }
+
+    /// Decodes a variable that is present, and says where in `md.0` it lies.
+    pub fn content(&self, field: &VariableField) -> Result<(Content, u64)> {
+        let element_type = field.declaration.element_type;
+        let (content, at) = match &field.slot {
+            &Slot::Value(at) => (Content::Value(self.record.value(at, element_type)?), at),
+            Slot::Array(entry) => (
+                Content::Array(ArrayEntry::decode(&self.record, entry, element_type)?),
+                entry.offset(),
+            ),
+        };
+        Ok((content, self.record.at(at)?.offset()))
+    }
+}
+
+/// The layout of the variable records that a rank is about to write.
+#[derive(Debug)]
+pub struct VariableEncoder {
+    pub id: LayoutId,
+    pub description: Arc<[u8]>,
+    struct_size: u64,
+    slots: Vec<Slot>,
+}
+
+impl VariableEncoder {
+    pub fn new<'a>(variables: impl Iterator<Item = (&'a Declaration, Extras)>) -> Self {
+        let mut fields = vec![
+            Field::new("BitFieldCount", "integer", 8, 0),
+            Field::new("BitField", "integer[BitFieldCount]", 8, 8),
+            Field::new("DataBlockSize", "integer", 8, DATA_SIZE_OFFSET),
+        ];
+        let (mut nested, mut slots, mut end) = (Vec::new(), Vec::new(), DATA_SIZE_OFFSET + 8);
+        for (declaration, extras) in variables {
+            let element_type = declaration.element_type;
+            let inner = match element_type {
+                _ if !declaration.kind.is_value() => Some(extras.encode(element_type.size())),
+                ElementType::C64 | ElementType::C128 => Some(complex_struct(element_type)),
+                _ => None,
+            };
+            let (type_text, size) = match (&inner, element_type) {
+                (Some(inner), _) => (String::from_utf8_lossy(&inner.name), inner.size),
+                (None, ElementType::String) => ("string".into(), 8),
+                (None, _) => (TypeText::encode(element_type).into(), element_type.size() as u64),
+            };
+            let at = end.next_multiple_of(size.min(8));
+            end = at + size;
+            fields.push(Field::new(declaration.encode(), type_text, size, at));
+            slots.push(match declaration.kind.is_value() {
+                true => Slot::Value(at),
+                false => Slot::Array(EntryLayout::new(extras, |member| at + 8 * member as u64)),
+            });
+            nested.extend(inner.filter(|inner| !nested.contains(inner)));
+        }
+        nested.sort_by(|a, b| b.name.cmp(&a.name));
+        let description = Layout::encode(&Struct::new(STRUCT_NAME, end, fields), &nested);
+        Self {
+            id: LayoutId::of(&description),
+            description: description.into(),
+            struct_size: end,
+            slots,
+        }
+    }
+
+    /// `contents` has one item per variable of the layout: none for one that is absent.
+    pub fn encode<'a>(
+        &self,
+        data_size: u64,
+        contents: impl Iterator<Item = Option<&'a Content>> + Clone,
+    ) -> Vec<u8> {
+        let mut bits = vec![0; self.slots.len().div_ceil(64)];
+        for (number, content) in contents.clone().enumerate() {
+            bits[number / 64] |= u64::from(content.is_some()) << (number % 64);
+        }
+        let mut record = RecordEncoder::new(self.id, self.struct_size);
+        record.word(0, bits.len() as u64);
+        record.words(8, &bits);
+        record.word(DATA_SIZE_OFFSET, data_size);
+        for (slot, content) in self.slots.iter().zip(contents) {
+            match (slot, content) {
+                (&Slot::Value(at), Some(Content::Value(value))) => record.value(at, value),
+                (Slot::Array(layout), Some(Content::Array(entry))) => {
+                    entry.encode(&mut record, layout)
+                }
+                _ => {}
+            }
+        }
+        record.finish()
+    }
+}
+
+fn complex_struct(element_type: ElementType) -> Struct<'static> {
+    let size = element_type.scalar_size() as u64;
+    let parts = vec![Field::new("real", "float", size, 0), Field::new("imag", "float", size, size)];
+    Struct::new(TypeText::encode(element_type), 2 * size, parts)
+}
