@@ -26,7 +26,8 @@ use_programs() {
 }
 
 cargo package --quiet --locked --allow-dirty --no-verify --target-dir "$scratch" \
-    --package bp5-format --package bp5 --package bp5-golden --package bp5-cli --package bp5-conformance
+    --package bp5-format --package bp5 --package bp5-golden --package bp5-cli \
+    --package bp5-model --package bp5-conformance
 cd "$scratch/package"
 for archive in *.crate; do
     tar -xf "$archive"
@@ -37,7 +38,8 @@ for program in bp5-cli bp5-conformance; do
     install --root "$scratch/from-packages" --path "$program" \
         --config "patch.crates-io.bp5.path='$PWD/bp5'" \
         --config "patch.crates-io.bp5-format.path='$PWD/bp5-format'" \
-        --config "patch.crates-io.bp5-golden.path='$PWD/bp5-golden'"
+        --config "patch.crates-io.bp5-golden.path='$PWD/bp5-golden'" \
+        --config "patch.crates-io.bp5-model.path='$PWD/bp5-model'"
 done
 cd "$scratch"
 rm -r package

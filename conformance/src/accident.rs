@@ -1,8 +1,8 @@
-//! The fixed list of ordinary accidents that a scenario can inflict on a dataset.
+//! What each accident of a scenario does to the files of a dataset.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+pub use bp5_model::scenario::Accident;
 
 /// The files of a dataset, by name.
 pub type Files = BTreeMap<String, Vec<u8>>;
@@ -15,85 +15,31 @@ const FIRST_DATA: &str = "data.0";
 const INDEX_HEADER: usize = 64;
 const ACTIVE_FLAG: usize = 39;
 
-/// Something that happens to datasets in ordinary use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Accident {
-    /// The writer was killed between two steps.
-    NeverClosed,
-    /// The writer was killed just before it committed its last step.
-    UncommittedStep,
-    /// The writer was killed in its first step, with `md.idx` still empty.
-    EmptyIndex,
-    /// `md.idx` ends in the middle of its header.
-    IndexHeaderCut,
-    /// `md.idx` is 10 bytes short.
-    IndexCut,
-    /// A power cut left 41 zeros after the last index record.
-    IndexZeroTail,
-    /// `md.idx` was not copied.
-    IndexMissing,
-    /// `md.0` is 50 bytes short.
-    MetadataCut,
-    /// `md.0` was not copied.
-    MetadataMissing,
-    /// `mmd.0` is 50 bytes short.
-    LayoutsCut,
-    /// `mmd.0` was not copied.
-    LayoutsMissing,
-    /// `data.0` is 24 bytes short.
-    DataCut,
-    /// `data.0` was not copied.
-    DataMissing,
-    /// This run had the path open all along, and its last commit lands on the files of the run
-    /// before it.
-    SecondWriter,
-}
-
-impl Accident {
-    /// Whether what was committed is all there, so that a reader has no cause for an error.
-    pub(crate) fn leaves_it_sound(self) -> bool {
-        matches!(self, Self::NeverClosed | Self::UncommittedStep)
-    }
-
-    /// How many of `steps` a reader may not pass over in silence.
-    pub(crate) fn intact_steps(self, steps: usize) -> usize {
-        match self {
-            Self::NeverClosed | Self::IndexZeroTail => steps,
-            Self::UncommittedStep | Self::IndexCut | Self::MetadataCut | Self::DataCut => {
-                steps.saturating_sub(1)
-            }
-            _ => 0,
-        }
-    }
-
-    /// Changes the files of a closed dataset. A second writer goes through [`overlay`] instead.
-    pub(crate) fn befall(self, files: &mut Files) {
-        let mut edit = |name: &str, change: &dyn Fn(&mut Vec<u8>)| {
-            files.get_mut(name).map(change);
-        };
-        let cut = |lost: usize| {
-            move |bytes: &mut Vec<u8>| bytes.truncate(bytes.len().saturating_sub(lost))
-        };
-        match self {
-            Self::NeverClosed => edit(INDEX, &|index| mark_active(index)),
-            Self::UncommittedStep => edit(INDEX, &|index| {
-                mark_active(index);
-                index.truncate(last_record(index));
-            }),
-            Self::EmptyIndex => edit(INDEX, &Vec::clear),
-            Self::IndexHeaderCut => edit(INDEX, &|index| index.truncate(40)),
-            Self::IndexCut => edit(INDEX, &cut(10)),
-            Self::IndexZeroTail => edit(INDEX, &|index| index.extend([0; 41])),
-            Self::MetadataCut => edit(METADATA, &cut(50)),
-            Self::LayoutsCut => edit(LAYOUTS, &cut(50)),
-            Self::DataCut => edit(FIRST_DATA, &cut(24)),
-            Self::IndexMissing => drop(files.remove(INDEX)),
-            Self::MetadataMissing => drop(files.remove(METADATA)),
-            Self::LayoutsMissing => drop(files.remove(LAYOUTS)),
-            Self::DataMissing => drop(files.remove(FIRST_DATA)),
-            Self::SecondWriter => {}
-        }
+/// Changes the files of a closed dataset. A second writer goes through [`overlay`] instead.
+pub(crate) fn befall(accident: Accident, files: &mut Files) {
+    let mut edit = |name: &str, change: &dyn Fn(&mut Vec<u8>)| {
+        files.get_mut(name).map(change);
+    };
+    let cut =
+        |lost: usize| move |bytes: &mut Vec<u8>| bytes.truncate(bytes.len().saturating_sub(lost));
+    match accident {
+        Accident::NeverClosed => edit(INDEX, &|index| mark_active(index)),
+        Accident::UncommittedStep => edit(INDEX, &|index| {
+            mark_active(index);
+            index.truncate(last_record(index));
+        }),
+        Accident::EmptyIndex => edit(INDEX, &Vec::clear),
+        Accident::IndexHeaderCut => edit(INDEX, &|index| index.truncate(40)),
+        Accident::IndexCut => edit(INDEX, &cut(10)),
+        Accident::IndexZeroTail => edit(INDEX, &|index| index.extend([0; 41])),
+        Accident::MetadataCut => edit(METADATA, &cut(50)),
+        Accident::LayoutsCut => edit(LAYOUTS, &cut(50)),
+        Accident::DataCut => edit(FIRST_DATA, &cut(24)),
+        Accident::IndexMissing => drop(files.remove(INDEX)),
+        Accident::MetadataMissing => drop(files.remove(METADATA)),
+        Accident::LayoutsMissing => drop(files.remove(LAYOUTS)),
+        Accident::DataMissing => drop(files.remove(FIRST_DATA)),
+        Accident::SecondWriter => {}
     }
 }
 

@@ -13,17 +13,15 @@
 pub mod accident;
 mod adapters;
 pub mod cli;
-pub mod generate;
 mod golden;
 pub mod implementations;
 pub mod in_process;
 pub mod judge;
 pub mod known;
-mod model;
-pub mod plan;
-pub mod protocol;
 pub mod report;
 pub mod runner;
 pub mod scenario;
 mod storage;
-pub mod toml_file;
+
+use bp5_model::model;
+pub use bp5_model::{generate, plan, protocol, toml_file};

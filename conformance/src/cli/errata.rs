@@ -60,7 +60,7 @@ fn faults<'a>(lists: &'a Lists, cases: &'a [Case]) -> Result<Vec<Fault<'a>>> {
             entries,
         });
     }
-    faults.sort_by_key(|fault| fault.smallest.scenario.rules.first());
+    faults.sort_by_key(|fault| fault.smallest.rules().first().copied());
     Ok(faults)
 }
 
@@ -77,7 +77,7 @@ fn page(faults: &[Fault], results: &[CaseResult]) -> String {
         (Level::Open, "Open questions"),
     ];
     for (level, title) in sections {
-        let faults = faults.iter().filter(|fault| level == fault.smallest.scenario.level().into());
+        let faults = faults.iter().filter(|fault| level == fault.smallest.level().into());
         let body: String = faults.map(|fault| fault.section(results)).collect();
         if !body.is_empty() {
             page += &format!("\n## {title}\n{body}");

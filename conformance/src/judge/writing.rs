@@ -34,7 +34,7 @@ fn run_into_accident(writing: &Writing, cast: &mut Cast, path: &Path) -> Outcome
     let pass = run(writing, &writing.steps, cast.author(writing.by), path)?;
     if let Some(accident) = writing.accident.filter(|_| !pass.unwritten) {
         let mut files = cast.storage.load(path).map_err(inaccessible(writing))?;
-        accident.befall(&mut files);
+        accident::befall(accident, &mut files);
         cast.storage.save(path, &files).map_err(inaccessible(writing))?;
     }
     Ok(pass)

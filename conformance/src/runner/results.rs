@@ -17,8 +17,8 @@ impl<'a> Trial<'a> {
             scenario: self.case.scenario_name.clone(),
             writer: hearing.origin.name().to_owned(),
             reader: hearing.reader.name.clone(),
-            rules: scenario.rules.iter().map(ToString::to_string).collect(),
-            level: scenario.level().into(),
+            rules: scenario.rules.clone(),
+            level: self.case.level().into(),
             ..CaseResult::default()
         };
         let forecasts = self.forecasts(hearing.origin, hearing.reader);

@@ -16,7 +16,7 @@ fn the_reference_passes_every_written_case_that_it_can_run_alone() {
         let Some(outcome) = judge_reference(&case.plan().unwrap()) else { continue };
         let pass = outcome.unwrap_or_else(|failure| panic!("{}: {failure}", case.name));
         // Strides may be refused by others, but the reference is there to show the right answer.
-        if matches!(case.scenario.rules[0], Rule::SourceBuffer | Rule::DestinationBuffer) {
+        if matches!(case.rules()[0], Rule::SourceBuffer | Rule::DestinationBuffer) {
             assert_eq!(pass.refusal, None, "{}", case.name);
         }
         judged += 1;
@@ -26,8 +26,7 @@ fn the_reference_passes_every_written_case_that_it_can_run_alone() {
 
 #[test]
 fn every_rule_is_exercised_by_a_case() {
-    let cited: BTreeSet<_> =
-        written().unwrap().into_iter().flat_map(|case| case.scenario.rules).collect();
+    let cited: BTreeSet<_> = written().unwrap().into_iter().flat_map(|case| case.rules()).collect();
     let idle: Vec<_> =
         Rule::ALL.iter().filter(|rule| !cited.contains(rule)).map(|rule| rule.id()).collect();
     assert!(idle.is_empty(), "these rules have no case: {idle:?}");

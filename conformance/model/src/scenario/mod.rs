@@ -2,22 +2,19 @@
 //!
 //! These types are the scenario file's tables, key for key.
 
+mod accident;
 mod expand;
-mod file;
 mod literal;
 mod print;
 
 use std::collections::BTreeMap;
 
-use bp5::{Level, Rule};
 use serde::{Deserialize, Serialize};
 
+pub use accident::Accident;
 pub use expand::Axes;
-pub(crate) use file::name_of;
-pub use file::{Case, cases_of, load, selects, written};
 pub use literal::Literal;
 
-use crate::accident::Accident;
 use crate::protocol::{Memory, OperatorName, Order, Strides, Type};
 use crate::toml_file::{Version, is_default};
 
@@ -28,9 +25,8 @@ pub struct Scenario {
     pub version: Version,
     /// The behaviour under test, in a sentence.
     pub about: String,
-    /// The rules it tests. The first sets its level.
-    #[serde(with = "rule_ids")]
-    pub rules: Vec<Rule>,
+    /// The ids of the rules it tests. The first sets its level.
+    pub rules: Vec<String>,
     /// Whether the run prints the words in which readers refuse the dataset.
     #[serde(default, skip_serializing_if = "is_default")]
     pub quote_refusals: bool,
@@ -43,13 +39,6 @@ pub struct Scenario {
     /// With none, everything is read both step by step and by random access.
     #[serde(default, rename = "read", skip_serializing_if = "is_default")]
     pub reads: Vec<Read>,
-}
-
-impl Scenario {
-    /// How firmly the scenario binds.
-    pub fn level(&self) -> Level {
-        self.rules.first().map_or(Level::Required, |rule| rule.level())
-    }
 }
 
 /// One writer's life, from opening to closing. Every run after the first appends.
@@ -229,23 +218,4 @@ pub enum Topic {
     Steps,
     /// All of the above but statistics, for every variable.
     Everything,
-}
-
-mod rule_ids {
-    use bp5::Rule;
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    pub fn serialize<S: Serializer>(rules: &[Rule], out: S) -> Result<S::Ok, S::Error> {
-        out.collect_seq(rules.iter().map(|rule| rule.id()))
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Rule>, D::Error> {
-        let ids = Vec::<String>::deserialize(input)?;
-        if ids.is_empty() {
-            return Err(Error::custom("a scenario cites at least one rule"));
-        }
-        let unknown = |id| Error::custom(format!("the specification has no rule {id:?}"));
-        ids.iter().map(|id| Rule::from_id(id).ok_or_else(|| unknown(id))).collect()
-    }
 }

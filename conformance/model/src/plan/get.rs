@@ -2,14 +2,14 @@
 
 use ndarray::{ArrayD, Axis};
 
-use super::questions::{Exchange, Vantage};
+use super::questions::{Exchange, ReaderPosition};
 use super::{needs_of_array, needs_of_buffer, needs_of_operator, oriented_buffer};
 use crate::model::{self, Element, Variable};
 use crate::protocol::{Buffer, Feature, Get, Placement, Region, Reply, Request, Strides};
 use crate::protocol::{Target, Type};
 use crate::scenario::{Ask, Refusal};
 
-impl Vantage<'_> {
+impl ReaderPosition<'_> {
     pub(super) fn get(
         &self,
         ask: &Ask,

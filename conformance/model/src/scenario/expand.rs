@@ -26,7 +26,8 @@ pub struct Axes {
 type Variant = (String, Scenario);
 
 impl Scenario {
-    pub(super) fn variants(mut self) -> Vec<Variant> {
+    /// The scenario once for each combination of values, with the suffix that names those.
+    pub fn variants(mut self) -> Vec<Variant> {
         let axes = std::mem::take(&mut self.expand);
         let mut all = vec![(String::new(), self)];
         multiply(&mut all, "type", &axes.element, Self::element_slots);

@@ -42,7 +42,7 @@ impl<T: Into<String>> From<T> for Mistake {
 
 impl Mistake {
     /// Places a mistake in entry `position` of the list `key`.
-    pub(crate) fn within<E: Into<Self>>(key: &'static str, position: usize) -> impl Fn(E) -> Self {
+    pub fn within<E: Into<Self>>(key: &'static str, position: usize) -> impl Fn(E) -> Self {
         move |mistake| {
             let mut mistake = mistake.into();
             mistake.path.push((key, position));
@@ -58,7 +58,7 @@ impl std::fmt::Display for Mistake {
 }
 
 /// The text of a file, and what to call it in errors.
-pub(crate) struct TomlFile<'a> {
+pub struct TomlFile<'a> {
     label: &'a str,
     pub text: String,
 }
@@ -102,6 +102,6 @@ impl<'a> TomlFile<'a> {
     }
 }
 
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

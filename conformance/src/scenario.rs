@@ -1,16 +1,18 @@
-//! Scenario files: those built into the suite, and the user's own.
+//! Scenario files, built in or the user's own, as cases that cite rules of the specification.
 
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use bp5::{Level, Rule};
 use include_dir::{Dir, include_dir};
 use wildmatch::WildMatch;
 
-use super::Scenario;
+pub use bp5_model::scenario::*;
+
 use crate::plan::Plan;
-use crate::toml_file::TomlFile;
+use crate::toml_file::{Mistake, TomlFile};
 
 static WRITTEN: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 
@@ -30,6 +32,16 @@ pub struct Case {
 }
 
 impl Case {
+    /// The rules that it tests.
+    pub fn rules(&self) -> Vec<Rule> {
+        self.scenario.rules.iter().filter_map(|id| Rule::from_id(id)).collect()
+    }
+
+    /// How firmly it binds, which its first rule says.
+    pub fn level(&self) -> Level {
+        self.rules().first().map_or(Level::Required, |rule| rule.level())
+    }
+
     /// Works out the requests and the expected answers. A mistake is reported with its line.
     pub fn plan(&self) -> Result<Plan> {
         Plan::of(&self.scenario).or_else(|mistake| {
@@ -62,6 +74,8 @@ pub fn load(path: &Path) -> Result<Vec<Case>> {
     let entries = fs::read_dir(path).with_context(unreadable)?;
     let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.retain(|path| path.is_dir() || path.extension().is_some_and(|end| end == "toml"));
+    // Among them are the `._a.toml` that macOS leaves beside a copied file.
+    paths.retain(|path| !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b"."));
     paths.sort();
     Ok(paths.iter().map(|path| load(path)).collect::<Result<Vec<_>>>()?.concat())
 }
@@ -78,7 +92,19 @@ pub fn cases_of(name: &str, bytes: &[u8]) -> Result<Vec<Case>> {
         scenario,
         is_built_in: false,
     };
-    Ok(file.parse::<Scenario>()?.variants().into_iter().map(case).collect())
+    let scenario: Scenario = file.parse()?;
+    check_rules(&scenario.rules).map_err(|mistake| file.locate(&mistake))?;
+    Ok(scenario.variants().into_iter().map(case).collect())
+}
+
+fn check_rules(ids: &[String]) -> Result<(), Mistake> {
+    if ids.is_empty() {
+        return Err("a scenario cites at least one rule".into());
+    }
+    ids.iter().position(|id| Rule::from_id(id).is_none()).map_or(Ok(()), |position| {
+        let message = format!("the specification has no rule {:?}", ids[position]);
+        Err(Mistake::within("rules", position)(message))
+    })
 }
 
 /// Whether a glob matches a case's name, or the part of it before some slash.

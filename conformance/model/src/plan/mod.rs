@@ -10,11 +10,10 @@ pub use questions::Exchange;
 pub use reading::Reading;
 pub use writing::Writing;
 
-use crate::accident::Accident;
 use crate::model::Dataset;
 use crate::protocol::{Array, Buffer, Feature, Features, Order, Strides, Type};
 use crate::protocol::{Memory, OperatorName, Placement};
-use crate::scenario::{Approach, Author, Read, Refusal, Run, Scenario};
+use crate::scenario::{Accident, Approach, Author, Read, Refusal, Run, Scenario};
 use crate::toml_file::Mistake;
 
 /// What to do for one case.
@@ -43,7 +42,7 @@ impl Plan {
         if scenario.runs.is_empty() {
             return Err("a scenario has at least one [[run]]".into());
         }
-        let (writings, dataset) = play(&scenario.runs)?;
+        let (writings, dataset) = plan_runs(&scenario.runs)?;
         let flattened = scenario.runs.iter().any(|run| run.flatten);
         let accident = scenario.runs.iter().find_map(|run| run.accident);
         let damage = accident.map(|accident| Damage::after(accident, dataset.steps.len()));
@@ -87,17 +86,17 @@ impl Plan {
 
 /// What a dataset holds after these runs.
 pub(crate) fn dataset_of(runs: &[Run]) -> Result<Dataset, Mistake> {
-    play(runs).map(|(_, dataset)| dataset)
+    plan_runs(runs).map(|(_, dataset)| dataset)
 }
 
-fn play(runs: &[Run]) -> Result<(Vec<Writing>, Dataset), Mistake> {
-    let mut history = writing::History::default();
+fn plan_runs(runs: &[Run]) -> Result<(Vec<Writing>, Dataset), Mistake> {
+    let mut planner = writing::DatasetPlanner::default();
     let mut writings = Vec::new();
     for (position, run) in runs.iter().enumerate() {
-        writings.push(history.run(run).map_err(Mistake::within("run", position))?);
+        writings.push(planner.run(run).map_err(Mistake::within("run", position))?);
     }
     let flattened = runs.iter().any(|run| run.flatten);
-    Ok((writings, if flattened { history.dataset.flattened() } else { history.dataset }))
+    Ok((writings, if flattened { planner.dataset.flattened() } else { planner.dataset }))
 }
 
 const LIVE_CONDITIONS: &str = "a live read comes first, and follows a last run by the writer that \

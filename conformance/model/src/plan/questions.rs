@@ -25,7 +25,7 @@ pub struct Exchange {
 
 /// Where a reader stands: in one step, or before all of them.
 #[derive(Clone, Copy)]
-pub(super) struct Vantage<'a> {
+pub(super) struct ReaderPosition<'a> {
     pub dataset: &'a Dataset,
     pub step: Option<usize>,
     pub order: Order,
@@ -36,7 +36,7 @@ pub(super) struct Vantage<'a> {
 /// The model's reply, or why there is none.
 type Answer = Result<Reply, String>;
 
-impl Vantage<'_> {
+impl ReaderPosition<'_> {
     pub fn questions(&self, ask: &Ask) -> Result<Vec<Exchange>, String> {
         if self.step.is_some() && (ask.steps.is_some() || ask.topic == Topic::Steps) {
             return Err("only random access sees several steps at once".into());

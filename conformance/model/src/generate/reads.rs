@@ -3,31 +3,31 @@
 use std::collections::BTreeSet;
 
 use super::runs::{region, strides};
-use super::{Dice, Hazard};
+use super::{Choices, Hazard};
 use crate::model::{Block, Dataset, Number, Variable};
 use crate::plan::dataset_of;
 use crate::protocol::{Order, Placement, Strides, Type};
 use crate::scenario::{Approach, Ask, Read, Run, Topic};
 
-pub(super) fn draw(dice: &mut Dice, runs: &[Run]) -> Vec<Read> {
+pub(super) fn draw(choose: &mut Choices, runs: &[Run]) -> Vec<Read> {
     let dataset = dataset_of(runs).unwrap_or_default();
     let names: BTreeSet<_> = dataset.steps.iter().flat_map(|step| step.variables.keys()).collect();
     let histories: Vec<_> = names.into_iter().map(|name| dataset.history(name)).collect();
     let has_joined = histories.iter().any(|history| is_joined(history[0]));
-    let live = !runs[0].flatten && dice.one_in(8);
+    let live = !runs[0].flatten && choose.one_in(8);
     let read = |access| {
-        let foreign = dice.one_in(8) && (!has_joined || dice.may(Hazard::JoinedColumnMajor));
+        let foreign = choose.one_in(8) && (!has_joined || choose.may(Hazard::JoinedColumnMajor));
         let order = if foreign { Order::ColumnMajor } else { Order::RowMajor };
         let random = access == Approach::Random;
         let mut hazards =
             histories.iter().filter_map(|history| hazard(history, random, runs.len() > 1));
-        if hazards.any(|hazard| !dice.may(hazard)) {
+        if hazards.any(|hazard| !choose.may(hazard)) {
             let asks = vec![Ask { topic: Topic::Attributes, ..Ask::default() }];
             return Read { access: Approach::Random, order, may_refuse: false, asks };
         }
         let mut asks = vec![Ask { topic: Topic::Everything, ..Ask::default() }];
-        for _ in 0..dice.up_to(4) {
-            asks.extend(ask(dice, &dataset, random, order));
+        for _ in 0..choose.up_to(4) {
+            asks.extend(ask(choose, &dataset, random, order));
         }
         Read { access, order, may_refuse: false, asks }
     };
@@ -60,28 +60,28 @@ fn hazard(history: &[&Variable], random: bool, appended: bool) -> Option<Hazard>
         .then_some(Hazard::RankThatPauses)
 }
 
-fn ask(dice: &mut Dice, dataset: &Dataset, random: bool, order: Order) -> Option<Ask> {
-    let number = dice.up_to(dataset.steps.len().checked_sub(1)?);
+fn ask(choose: &mut Choices, dataset: &Dataset, random: bool, order: Order) -> Option<Ask> {
+    let number = choose.up_to(dataset.steps.len().checked_sub(1)?);
     let variables = &dataset.steps[number].variables;
-    let (name, variable) = variables.iter().nth(dice.up_to(variables.len().checked_sub(1)?))?;
+    let (name, variable) = variables.iter().nth(choose.up_to(variables.len().checked_sub(1)?))?;
     let history = dataset.history(name);
     let position = history.iter().position(|other| std::ptr::eq(*other, variable))?;
     let step = Some(if random { position } else { number });
     let mut ask = Ask { name: Some(name.clone()), step, ..Ask::default() };
-    if variable.is_array() && (variable.shape().is_none() || dice.one_in(4)) {
-        ask.block = Some(dice.up_to(variable.blocks().len() - 1));
+    if variable.is_array() && (variable.shape().is_none() || choose.one_in(4)) {
+        ask.block = Some(choose.up_to(variable.blocks().len() - 1));
     }
-    if dice.one_in(4) {
+    if choose.one_in(4) {
         let may_shrink = dataset.steps.len() > 1 && history.iter().any(|step| step.ranks() > 1);
         if random
             && ask.block.is_none()
             && may_shrink
-            && !dice.may(Hazard::StatisticsOverRankCounts)
+            && !choose.may(Hazard::StatisticsOverRankCounts)
         {
             return None;
         }
         let steps = if random && ask.block.is_none() { &history[..] } else { &[variable] };
-        return has_statistics(dice, steps, ask.block, &history)
+        return has_statistics(choose, steps, ask.block, &history)
             .then_some(Ask { topic: Topic::Statistics, ..ask });
     }
 
@@ -91,22 +91,22 @@ fn ask(dice: &mut Dice, dataset: &Dataset, random: bool, order: Order) -> Option
     };
     let shape = extents(variable)?;
     let is_global_block = ask.block.is_some() && variable.shape().is_some();
-    if random && dice.one_in(2) && (ask.block.is_none() || dice.may(Hazard::BlockOverSteps)) {
+    if random && choose.one_in(2) && (ask.block.is_none() || choose.may(Hazard::BlockOverSteps)) {
         let alike =
             history[position..].iter().take_while(|later| extents(later).as_ref() == Some(&shape));
-        ask.steps = Some(1 + dice.up_to(alike.count() - 1));
+        ask.steps = Some(1 + choose.up_to(alike.count() - 1));
     }
     let is_steady = history.iter().all(|other| other.shape() == variable.shape());
-    let needs_box = ask.block.is_none() && !is_steady && !dice.may(Hazard::WholeOfChangingShape);
-    if !shape.is_empty() && !is_global_block && (needs_box || !dice.one_in(4)) {
-        let (start, count) = region(dice, &shape);
+    let needs_box = ask.block.is_none() && !is_steady && !choose.may(Hazard::WholeOfChangingShape);
+    if !shape.is_empty() && !is_global_block && (needs_box || !choose.one_in(4)) {
+        let (start, count) = region(choose, &shape);
         (ask.start, ask.count) = (Some(order.orient(start)), Some(order.orient(count)));
     }
-    if variable.is_array() && (ask.steps.is_none() || dice.may(Hazard::RareFeatures)) {
-        let plain = dice.one_in(4).then_some(Strides::Contiguous);
-        let strided = strides(dice, shape.len(), order, false);
+    if variable.is_array() && (ask.steps.is_none() || choose.may(Hazard::RareFeatures)) {
+        let plain = choose.one_in(4).then_some(Strides::Contiguous);
+        let strided = strides(choose, shape.len(), order, false);
         ask.strides = strided
-            .filter(|_| ask.block.is_none() || dice.may(Hazard::GhostCellsAroundBlock))
+            .filter(|_| ask.block.is_none() || choose.may(Hazard::GhostCellsAroundBlock))
             .or(plain);
     }
     Some(ask)
@@ -114,7 +114,7 @@ fn ask(dice: &mut Dice, dataset: &Dataset, random: bool, order: Order) -> Option
 
 /// Whether the blocks in question have statistics that every implementation should give.
 fn has_statistics(
-    dice: &Dice,
+    choose: &Choices,
     steps: &[&Variable],
     block: Option<usize>,
     history: &[&Variable],
@@ -126,8 +126,8 @@ fn has_statistics(
     let is_plain = |block: &Block| {
         let is_finite =
             |number: &Number| !matches!(number, Number::Real(real) if !real.is_finite());
-        (!block.cells.is_empty() || dice.may(Hazard::EmptyBlockStatistics))
-            && (numbers(block).iter().all(is_finite) || dice.may(Hazard::NanStatistics))
+        (!block.cells.is_empty() || choose.may(Hazard::EmptyBlockStatistics))
+            && (numbers(block).iter().all(is_finite) || choose.may(Hazard::NanStatistics))
     };
     let in_step = |variable: &&Variable| {
         let blocks = block.map_or(variable.blocks(), |number| &variable.blocks()[number..=number]);

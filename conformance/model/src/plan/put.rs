@@ -7,13 +7,13 @@ use crate::protocol::{Array, Operator, OperatorName, Order, Placement, Region, S
 use crate::scenario::{Attribute, Literal, Put};
 
 /// What a put inherits from its run.
-pub(super) struct Setting {
+pub(super) struct RunSettings {
     pub ranks: usize,
     pub order: Order,
     pub statistics: bool,
 }
 
-impl Setting {
+impl RunSettings {
     pub fn rank(&self, rank: Option<usize>) -> Result<usize, String> {
         Some(rank.unwrap_or(0))
             .filter(|&rank| rank < self.ranks)
@@ -25,10 +25,10 @@ impl Setting {
 pub(super) fn blocks(
     put: &Put,
     rank: usize,
-    setting: &Setting,
+    settings: &RunSettings,
     seed: usize,
 ) -> Result<Vec<Block>, String> {
-    let (placement, count) = place(put, setting.order)?;
+    let (placement, count) = place(put, settings.order)?;
     let listed = match (&put.value, &put.values, count.is_empty()) {
         (Some(_), _, false) => return Err("an array has `values`, not `value`".into()),
         (_, Some(_), true) => return Err("`values` needs a `shape` or a `count`".into()),
@@ -46,10 +46,10 @@ pub(super) fn blocks(
         return Err("`tolerance` and the zfp operator go together".into());
     }
     let operator = put.operator.map(|name| Operator { name, accuracy: put.tolerance });
-    let (field, has_statistics) = (put.field.clone(), setting.statistics);
+    let (field, has_statistics) = (put.field.clone(), settings.statistics);
     let block = Block { rank, element, placement, cells, field, operator, has_statistics };
     match &put.tile {
-        Some(tile) => tiles(&block, &setting.order.orient(tile.clone()), setting.ranks),
+        Some(tile) => tiles(&block, &settings.order.orient(tile.clone()), settings.ranks),
         None => Ok(vec![block]),
     }
 }

@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 use ndarray::{ArrayD, Slice};
 
 pub(crate) use buffer::buffer;
-pub(crate) use element::{Element, Number, parts};
+pub(crate) use element::Element;
+pub use element::{Number, parts};
 
 use crate::protocol::{Array, Attribute, BlockEntry, Operator, Placement, Region, Type};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Damage;
-use super::questions::{Exchange, Vantage};
+use super::questions::{Exchange, ReaderPosition};
 use crate::model::Dataset;
 use crate::protocol::{Feature, Features, Order};
 use crate::scenario::{Approach, Ask, Read, Refusal, Topic};
@@ -36,25 +36,25 @@ impl Reading {
             Some(damage) => damage.refusal,
             None => Refusal::Forbidden,
         };
-        let whole = Vantage { dataset, step: None, order: read.order, refusal };
+        let whole = ReaderPosition { dataset, step: None, order: read.order, refusal };
         let random = read.access == Approach::Random;
         let steps = dataset.steps.len();
-        let vantages: Vec<_> = if random {
+        let positions: Vec<_> = if random {
             vec![whole]
         } else {
-            (0..steps).map(|step| Vantage { step: Some(step), ..whole }).collect()
+            (0..steps).map(|step| ReaderPosition { step: Some(step), ..whole }).collect()
         };
 
-        let mut rounds = vec![Vec::new(); vantages.len()];
+        let mut rounds = vec![Vec::new(); positions.len()];
         for (position, ask) in asks.iter().enumerate() {
-            put_everywhere(ask, &vantages, &mut rounds)
+            put_everywhere(ask, &positions, &mut rounds)
                 .map_err(Mistake::within("ask", position))?;
         }
         let mut by_step_count = BTreeMap::new();
         if let Some(damage) = damage.filter(|_| random) {
             for shown in damage.intact_steps..steps {
                 let dataset = &Dataset { steps: dataset.steps[..shown].to_vec() };
-                let questions = Vantage { dataset, ..whole }.questions(&everything[0])?;
+                let questions = ReaderPosition { dataset, ..whole }.questions(&everything[0])?;
                 by_step_count.insert(shown as u64, questions);
             }
             by_step_count.insert(steps as u64, rounds[0].clone());
@@ -74,12 +74,12 @@ impl Reading {
 
 fn put_everywhere(
     ask: &Ask,
-    vantages: &[Vantage],
+    positions: &[ReaderPosition],
     rounds: &mut [Vec<Exchange>],
 ) -> Result<(), String> {
     let mut asked = ask.topic == Topic::Everything;
-    for (vantage, round) in vantages.iter().zip(rounds) {
-        let questions = vantage.questions(ask)?;
+    for (position, round) in positions.iter().zip(rounds) {
+        let questions = position.questions(ask)?;
         asked |= !questions.is_empty();
         round.extend(questions);
     }

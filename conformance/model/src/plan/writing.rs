@@ -5,14 +5,13 @@ use std::mem::discriminant;
 use std::path::PathBuf;
 
 use super::oriented_buffer;
-use super::put::{self, Setting};
+use super::put::{self, RunSettings};
 use super::{needs_of_array, needs_of_buffer, needs_of_operator, needs_of_placement};
-use crate::accident::Accident;
 use crate::model::{self, Block, Dataset};
 use crate::protocol::{
     self, Feature, Features, OpenWriter, Order, Placement, Request, SetAttribute,
 };
-use crate::scenario::{Attribute, Author, Put, Refusal, Run, Step};
+use crate::scenario::{Accident, Attribute, Author, Put, Refusal, Run, Step};
 use crate::toml_file::Mistake;
 
 /// The requests of one run.
@@ -30,7 +29,7 @@ pub struct Writing {
 
 /// The dataset that the runs so far have made.
 #[derive(Default)]
-pub(super) struct History {
+pub(super) struct DatasetPlanner {
     pub dataset: Dataset,
     runs: usize,
     /// Numbers the patterns, so that no two puts hold the same elements.
@@ -38,15 +37,15 @@ pub(super) struct History {
 }
 
 /// One run while it is worked out.
-struct Draft<'a> {
+struct RunPlanner<'a> {
     run: &'a Run,
-    setting: Setting,
+    settings: RunSettings,
     dataset: &'a mut Dataset,
     patterns: &'a mut usize,
     needs: Features,
 }
 
-impl History {
+impl DatasetPlanner {
     pub fn run(&mut self, run: &Run) -> Result<Writing, Mistake> {
         let append = run.append.unwrap_or(self.runs > 0);
         self.runs += 1;
@@ -57,18 +56,20 @@ impl History {
         let dataset = if intruder { &mut aside } else { &mut self.dataset };
         dataset.steps.truncate(if open.append { run.keep_steps.unwrap_or(usize::MAX) } else { 0 });
 
-        let setting = Setting { ranks: open.ranks, order: run.order, statistics: open.statistics };
+        let settings =
+            RunSettings { ranks: open.ranks, order: run.order, statistics: open.statistics };
         let needs = needs_of_opening(&open);
-        let mut draft = Draft { run, setting, dataset, patterns: &mut self.patterns, needs };
+        let mut planner =
+            RunPlanner { run, settings, dataset, patterns: &mut self.patterns, needs };
         let mut steps = Vec::new();
         for (position, step) in run.steps.iter().enumerate() {
             for _ in 0..step.repeat.unwrap_or(1) {
-                steps.push(draft.step(step).map_err(Mistake::within("step", position))?);
+                steps.push(planner.step(step).map_err(Mistake::within("step", position))?);
             }
         }
-        let attributes = draft.attributes("late-attributes", &run.late_attributes)?;
+        let attributes = planner.attributes("late-attributes", &run.late_attributes)?;
         let mut close = Request::CloseWriter { attributes };
-        let mut needs = draft.needs;
+        let mut needs = planner.needs;
         needs.extend(mark_modifiable(steps.iter_mut().chain([&mut close])));
 
         // A buffer with strides stores its logical elements, or is refused.
@@ -78,7 +79,7 @@ impl History {
     }
 }
 
-impl Draft<'_> {
+impl RunPlanner<'_> {
     fn step(&mut self, step: &Step) -> Result<Request, Mistake> {
         self.dataset.steps.push(model::Step::default());
         let attributes = self.attributes("attributes", &step.attributes)?;
@@ -106,7 +107,7 @@ impl Draft<'_> {
         self.needs.extend((value.shape == [0]).then_some(Feature::EmptyAttributes));
         let step = self.dataset.steps.last_mut().ok_or("an attribute needs a step before it")?;
         step.attributes.insert(name.clone(), value.clone());
-        let rank = self.setting.rank(attribute.rank)?;
+        let rank = self.settings.rank(attribute.rank)?;
         Ok(SetAttribute { rank, attribute: protocol::Attribute { name, value }, modifiable: false })
     }
 
@@ -114,18 +115,18 @@ impl Draft<'_> {
         if put.field.is_some() && self.run.by != Author::Stored {
             return Err("only a stored dataset can hold a struct array".into());
         }
-        let rank = self.setting.rank(put.rank)?;
-        let ranks = if put.each_rank { 0..self.setting.ranks } else { rank..rank + 1 };
+        let rank = self.settings.rank(put.rank)?;
+        let ranks = if put.each_rank { 0..self.settings.ranks } else { rank..rank + 1 };
         let mut requests = Vec::new();
         for repetition in 0..put.repeat.unwrap_or(1) {
             let name = self.name(&put.name, repetition)?;
             for rank in ranks.clone() {
                 let seed = self.next_pattern();
-                for block in put::blocks(put, rank, &self.setting, seed)? {
+                for block in put::blocks(put, rank, &self.settings, seed)? {
                     self.check_fit(&name, &block)?;
                     requests.push(self.request(put, &name, &block));
                     if let Some(step) = self.dataset.steps.last_mut() {
-                        step.put(&name, self.setting.ranks, block);
+                        step.put(&name, self.settings.ranks, block);
                     }
                 }
             }
@@ -138,7 +139,7 @@ impl Draft<'_> {
     }
 
     fn request(&mut self, put: &Put, name: &str, block: &Block) -> protocol::Put {
-        let order = self.setting.order;
+        let order = self.settings.order;
         let (memory, strides) = (put.memory.unwrap_or_default(), put.strides.unwrap_or_default());
         let buffer = model::buffer(block.element, &block.cells, memory, strides);
         self.needs.extend(needs_of_buffer(&buffer));

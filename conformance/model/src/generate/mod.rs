@@ -7,7 +7,6 @@ mod shrink;
 use std::collections::BTreeSet;
 
 use arbitrary::{Arbitrary, Unstructured};
-use bp5::Rule;
 
 pub use shrink::shrink;
 
@@ -66,12 +65,12 @@ hazards! {
 pub type Hazards = BTreeSet<Hazard>;
 
 /// The source of every choice. Once its bytes run out it takes the first option each time.
-struct Dice<'a, 'b> {
+struct Choices<'a, 'b> {
     bytes: &'a mut Unstructured<'b>,
     hazards: &'a Hazards,
 }
 
-impl Dice<'_, '_> {
+impl Choices<'_, '_> {
     /// From zero to `most`, which is below 256.
     fn up_to(&mut self, most: usize) -> usize {
         self.bytes.int_in_range(0..=most as u8).unwrap_or(0).into()
@@ -96,18 +95,18 @@ impl Dice<'_, '_> {
 
 /// The scenario that these bytes stand for.
 pub fn scenario(bytes: &mut Unstructured, hazards: &Hazards) -> Scenario {
-    let mut dice = Dice { bytes, hazards };
+    let mut choose = Choices { bytes, hazards };
     let mut scenario = Scenario {
         version: Version,
         about: "A generated scenario: data comes back as written.".into(),
-        rules: vec![Rule::ElementTypes],
+        rules: vec!["VAR-3".into()],
         quote_refusals: false,
         memory_limit: None,
         expand: Axes::default(),
-        runs: runs::draw(&mut dice),
+        runs: runs::draw(&mut choose),
         reads: Vec::new(),
     };
-    scenario.reads = reads::draw(&mut dice, &scenario.runs);
+    scenario.reads = reads::draw(&mut choose, &scenario.runs);
     scenario
 }
 

@@ -12,7 +12,7 @@ pub(crate) struct Element(SmallVec<[u8; 16]>);
 
 /// An element of an integer or a real type. Only two of one type are ever compared.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(crate) enum Number {
+pub enum Number {
     Integer(i128),
     Real(f64),
 }
@@ -106,7 +106,7 @@ impl Number {
 }
 
 /// The one or two numbers in an element's bytes; none for a string or the wrong length.
-pub(crate) fn parts(element: Type, bytes: &[u8]) -> Vec<Number> {
+pub fn parts(element: Type, bytes: &[u8]) -> Vec<Number> {
     if element.size() != Some(bytes.len()) {
         return Vec::new();
     }
