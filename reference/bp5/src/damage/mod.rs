@@ -9,27 +9,20 @@ pub(crate) mod verify;
 
 use std::sync::Arc;
 
-use crate::Error;
+use crate::Result;
 use crate::format::bytes::Cursor;
-use crate::reader::indexed_step::IndexedStep;
+use crate::reader::indexed_step::{IndexedStep, Overwritten, Trusted};
+use crate::store::Files;
 use scan::{Scan, Witness};
 use second_writer::Intrusion;
-
-/// How far some records of `md.idx` can be trusted.
-pub(crate) struct Trusted {
-    pub steps: Vec<IndexedStep>,
-    /// Why there are no more.
-    pub damage: Option<Error>,
-    pub intrusions: Vec<Intrusion>,
-}
 
 /// Examines the records that follow the steps `before`.
 pub(crate) fn examine_index(
     records: Cursor<'_>,
-    witness: Witness<'_>,
+    files: &Files,
     before: &[Arc<IndexedStep>],
-) -> Trusted {
-    let scan = Scan::new(records, witness, before);
+) -> Result<Trusted> {
+    let scan = Scan::new(records, Witness::of(files, records.order())?, before);
     let intrusions = second_writer::find(&scan);
     let damage = match intrusions.first() {
         Some(intrusion) => Some(intrusion.diagnose(&scan)),
@@ -37,5 +30,6 @@ pub(crate) fn examine_index(
     };
     let spared = intrusions.first().map_or(u64::MAX, |intrusion| intrusion.offset);
     let steps = scan.steps.into_iter().take_while(|step| step.extent.end <= spared).collect();
-    Trusted { steps, damage, intrusions }
+    let overwritten = Overwritten(intrusions.iter().flat_map(Intrusion::written).collect());
+    Ok(Trusted { steps, damage, overwritten })
 }

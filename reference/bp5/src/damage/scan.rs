@@ -18,7 +18,11 @@ pub(crate) struct Witness<'a> {
     pub length: u64,
 }
 
-impl Witness<'_> {
+impl<'a> Witness<'a> {
+    pub fn of(files: &'a Files, order: ByteOrder) -> Result<Self> {
+        Ok(Self { files, order, length: files.length(FileName::Metadata)? })
+    }
+
     pub fn word(&self, at: u64) -> Option<u64> {
         let bytes = self.files.read(FileName::Metadata, at..at.checked_add(8)?).ok()?;
         Some(self.order.unsigned(&bytes))

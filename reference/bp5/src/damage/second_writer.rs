@@ -5,14 +5,14 @@
 //! its metadata and data land on whatever is there. The stray record says where, so the steps that
 //! it spared can be told from those that it did not.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::scan::{Scan, Witness};
 use crate::format::bytes::Cursor;
 use crate::format::index::{STEP_KIND, STEP_PREFIX_LENGTH, StepRecord};
 use crate::format::step::StepTable;
 use crate::format::variables::DATA_SIZE_OFFSET;
-use crate::{Error, FileName, Result, Rule};
+use crate::{Error, FileName, Rule};
 
 /// Bytes that merely resemble a step record are rare. More than this add nothing but time.
 const MOST_CANDIDATES: usize = 1024;
@@ -32,23 +32,11 @@ pub(crate) struct Intrusion {
 }
 
 impl Intrusion {
-    /// Fails if any of `intrusions` may have written over these bytes.
-    pub fn require_spared(intrusions: &[Self], file: FileName, bytes: &Range<u64>) -> Result<()> {
-        for intrusion in intrusions {
-            let written: &[Range<u64>] = match file {
-                FileName::Metadata => std::slice::from_ref(&intrusion.metadata),
-                FileName::Data(number) if number < intrusion.ranks as u64 => &intrusion.data,
-                _ => &[],
-            };
-            let overlap =
-                |range: &Range<u64>| range.start.max(bytes.start)..range.end.min(bytes.end);
-            if let Some(overlap) = written.iter().map(overlap).find(|overlap| !overlap.is_empty()) {
-                let error =
-                    Error::damaged(Rule::SingleWriter, "a second writer wrote over these bytes");
-                return Err(error.at(file, overlap.start));
-            }
-        }
-        Ok(())
+    /// The bytes that it may have written over, with the files in which they may lie.
+    pub fn written(&self) -> impl Iterator<Item = (RangeInclusive<FileName>, Range<u64>)> {
+        let data_files = FileName::Data(0)..=FileName::Data(self.ranks as u64 - 1);
+        let data = self.data.iter().map(move |bytes| (data_files.clone(), bytes.clone()));
+        data.chain([(FileName::Metadata..=FileName::Metadata, self.metadata.clone())])
     }
 
     /// The damage that this did to the index, with its likely cause.

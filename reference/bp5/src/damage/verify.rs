@@ -1,14 +1,10 @@
 //! Holds array data against the metadata: payloads must decode, and statistics match.
 
 use crate::reader::block::Statistics;
-use crate::{
-    Block, ElementType, Error, ErrorKind, MinMax, Result, Rule, Value, Variable, operators,
-};
+use crate::{Block, ElementType, Error, ErrorKind, MinMax, Result, Rule, Value, operators};
 
 /// A multiple of the size of every number.
 const CHUNK_BYTES: u64 = 1 << 20;
-/// ADIOS2 starts what it appends to a data file at a multiple of this.
-const STRIPE_BYTES: u64 = 4096;
 
 /// What this build cannot read may well be sound, and statistics spoiled by NaN lose no data.
 pub(crate) fn is_lesser(problem: &Error) -> bool {
@@ -24,41 +20,6 @@ pub(crate) fn gravest(first: Result<()>, next: impl FnOnce() -> Result<()>) -> R
         }
         damage => damage,
     }
-}
-
-/// When ADIOS2 appends to a data file that was cut short, it fills the file with zeros up to the
-/// next stripe, and a block that ended there looks whole again. So in a dataset that ADIOS2 has
-/// appended to, a block that ends in zeros just before a later step is held to its statistics.
-pub(crate) fn require_not_refilled(variable: &Variable) -> Result<()> {
-    if !variable.dataset().layouts.has_repeats() {
-        return Ok(());
-    }
-    for block in variable.blocks().filter(may_be_refilled) {
-        match verify_block(block, &mut Vec::new(), &mut |_| {}) {
-            Err(problem) if problem.rule() == Some(Rule::Statistics) => {
-                return Err(problem.and("the file may have been cut short and then appended to"));
-            }
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn may_be_refilled(block: &Block<'_>) -> bool {
-    let limit = block.part.step.data_limit(block.rank());
-    let could_tell = limit.is_multiple_of(STRIPE_BYTES)
-        && block.has_data()
-        && !block.has_operator()
-        && matches!(block.statistics(), Statistics::Known(_));
-    let ends_in_zeros = |file, end| {
-        let last = end - block.variable.element_type().size() as u64..end;
-        let last = block.variable.dataset().files.read(file, last);
-        last.is_ok_and(|last| last.iter().all(|&byte| byte == 0))
-    };
-    could_tell
-        && block.extent().is_ok_and(|(file, bytes)| {
-            limit - bytes.end < STRIPE_BYTES && ends_in_zeros(file, bytes.end)
-        })
 }
 
 /// Returns the first damage, or else the first lesser problem. `progress` is told of bytes read.

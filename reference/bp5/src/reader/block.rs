@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::shape::is_inside;
 use super::stored_step::StoredStep;
 use crate::buffer::volume;
 use crate::format::array_entry::ArrayEntry;
@@ -30,11 +31,9 @@ pub(crate) struct Part {
 }
 
 impl Part {
-    /// `ranks_before` counts the ranks of the earlier steps of a flattened dataset.
     pub fn new(
         step: &Arc<StoredStep>,
         rank: usize,
-        ranks_before: usize,
         declaration: &Declaration,
         content: Content,
         offset: u64,
@@ -46,7 +45,7 @@ impl Part {
                 (one_block(), Some(value))
             }
             Content::Value(value) => {
-                let starts = vec![(ranks_before + rank) as u64];
+                let starts = vec![rank as u64];
                 (ArrayEntry { dimensions: 1, starts, counts: vec![1], ..one_block() }, Some(value))
             }
         };
@@ -93,7 +92,8 @@ impl<'a> Block<'a> {
         self.part.rank
     }
 
-    /// Where the block starts in the variable's shape; none in a local array.
+    /// Where the block starts in the variable's shape; none in a local array. It may reach beyond
+    /// the shape, and that part is read only by selecting the block.
     pub fn start(&self) -> Option<&'a [u64]> {
         self.variable.shape().map(|_| self.tuple(&self.part.entry.starts))
     }
@@ -133,6 +133,13 @@ impl<'a> Block<'a> {
 
     pub(crate) fn has_operator(&self) -> bool {
         !self.part.entry.payload_sizes.is_empty()
+    }
+
+    /// Whether some of its cells lie outside the variable's shape.
+    #[allow(dead_code)]
+    pub(crate) fn overhangs(&self) -> bool {
+        let placed = self.start().zip(self.variable.shape()).filter(|_| !self.count().contains(&0));
+        placed.is_some_and(|(start, shape)| !is_inside(start, self.count(), shape))
     }
 
     /// Whether any bytes of a data file belong to the block.
@@ -244,7 +251,7 @@ fn is_float(element_type: ElementType) -> bool {
     matches!(element_type, ElementType::F32 | ElementType::F64)
 }
 
-fn is_nan(value: &Value) -> bool {
+pub(super) fn is_nan(value: &Value) -> bool {
     is_float(value.element_type()) && value.compare(value).is_none()
 }
 

@@ -3,22 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::indexed_step::IndexedStep;
-use crate::damage::scan::Witness;
-use crate::damage::second_writer::Intrusion;
-use crate::damage::{self, Trusted};
+use super::indexed_step::{IndexedStep, Overwritten, Trusted};
 use crate::format::bytes::Cursor;
 use crate::format::index::{HEADER_LENGTH, Header, StepRecord};
 use crate::store::Files;
-use crate::{Error, ErrorKind, FileName, Result, Rule};
+use crate::{Error, ErrorKind, FileName, Result, Rule, damage};
 
 pub(crate) struct Index {
     pub header: Header,
     pub steps: Vec<Arc<IndexedStep>>,
     /// Why there are no more steps, if that is not simply because none were written.
     pub damage: Option<Error>,
-    /// What a second writer committed into these files.
-    pub intrusions: Arc<[Intrusion]>,
+    pub overwritten: Arc<Overwritten>,
     /// For each data file, (step, position) pairs ascending in both: no step from that one on
     /// starts before that position.
     data_starts: HashMap<u64, Vec<(usize, u64)>>,
@@ -30,7 +26,7 @@ impl Index {
             header: read_header(files)?,
             steps: Vec::new(),
             damage: None,
-            intrusions: Arc::new([]),
+            overwritten: Arc::default(),
             data_starts: HashMap::new(),
         };
         index.refresh(files)?;
@@ -76,11 +72,10 @@ impl Index {
         self.require_last_step_unchanged(files, length)?;
         let start = self.end();
         let bytes = files.read(FileName::Index, start..length.max(start))?;
-        let witness = self.witness(files)?;
 
-        let Trusted { steps, damage, intrusions } =
-            damage::examine_index(self.cursor(&bytes, start), witness, &self.steps);
-        self.intrusions = intrusions.into();
+        let Trusted { steps, damage, overwritten } =
+            damage::examine_index(self.cursor(&bytes, start), files, &self.steps)?;
+        self.overwritten = overwritten.into();
         steps.into_iter().for_each(|step| self.push(step));
 
         self.damage = match damage {
@@ -91,11 +86,6 @@ impl Index {
             damage => damage.or_else(|| self.lost_records(metadata_length_before)),
         };
         Ok(())
-    }
-
-    pub fn witness<'a>(&self, files: &'a Files) -> Result<Witness<'a>> {
-        let length = files.length(FileName::Metadata)?;
-        Ok(Witness { files, order: self.header.byte_order, length })
     }
 
     /// An index that was cut between two records looks whole, but for what `md.0` still holds.

@@ -1,9 +1,10 @@
-//! One step as `md.idx` commits it.
+//! What the records of `md.idx` commit, as plain data.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use crate::format::index::{StepRecord, WriterMap};
+use crate::{Error, FileName, Result, Rule};
 
 /// A step's index record, with what it takes from the records before it.
 #[derive(Debug)]
@@ -13,4 +14,29 @@ pub(crate) struct IndexedStep {
     /// The record's number among all records, and where it lies in `md.idx`.
     pub record_number: usize,
     pub extent: Range<u64>,
+}
+
+/// How far some records of `md.idx` can be trusted.
+pub(crate) struct Trusted {
+    pub steps: Vec<IndexedStep>,
+    /// Why there are no more.
+    pub damage: Option<Error>,
+    pub overwritten: Overwritten,
+}
+
+/// The bytes that a second writer may have written over, each range in every one of some files.
+#[derive(Default)]
+pub(crate) struct Overwritten(pub Vec<(RangeInclusive<FileName>, Range<u64>)>);
+
+impl Overwritten {
+    pub fn require_spared(&self, file: FileName, bytes: &Range<u64>) -> Result<()> {
+        let in_file = self.0.iter().filter(|(files, _)| files.contains(&file));
+        let mut overlaps =
+            in_file.map(|(_, lost)| lost.start.max(bytes.start)..lost.end.min(bytes.end));
+        overlaps.find(|overlap| !overlap.is_empty()).map_or(Ok(()), |overlap| {
+            let error =
+                Error::damaged(Rule::SingleWriter, "a second writer wrote over these bytes");
+            Err(error.at(file, overlap.start))
+        })
+    }
 }

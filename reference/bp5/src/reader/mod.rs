@@ -7,6 +7,7 @@ pub(crate) mod index;
 pub(crate) mod indexed_step;
 mod plan;
 mod projection;
+mod refill;
 pub(crate) mod shape;
 mod step;
 pub(crate) mod stored_step;

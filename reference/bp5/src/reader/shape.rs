@@ -5,7 +5,7 @@ use crate::buffer::Extents;
 use crate::format::array_entry::JOINED;
 use crate::{Result, Rule, Step, VariableKind};
 
-/// Finds the shape, gives joined blocks their starts, and checks that every block lies inside.
+/// Finds the shape, and gives joined blocks their starts. A block may overhang the shape.
 pub(super) fn settle(
     step: &Step,
     kind: VariableKind,
@@ -13,25 +13,24 @@ pub(super) fn settle(
 ) -> Result<Option<Extents>> {
     let shape = match kind {
         VariableKind::GlobalValue => Extents::new(),
-        VariableKind::LocalValue => {
-            Extents::from_elem(step.stored.iter().map(|each| each.ranks() as u64).sum(), 1)
-        }
+        VariableKind::LocalValue => Extents::from_elem(step.ranks() as u64, 1),
         VariableKind::GlobalArray => global_shape(parts)?,
         VariableKind::JoinedArray => join(parts)?,
         _ => return Ok(None),
     };
-    parts.iter().try_for_each(|part| require_inside(part, &shape))?;
-    Ok(Some(shape))
+    match parts.iter().find(|part| part.entry.starts.len() != part.entry.counts.len()) {
+        Some(part) => {
+            Err(part.error(Rule::GlobalArray, "the array's blocks have no starts".into()))
+        }
+        None => Ok(Some(shape)),
+    }
 }
 
-/// The lowest rank's shape. Flattened steps may each have their own, and all must fit.
+/// The lowest rank's shape; in a flattened dataset, in the last step that wrote the array.
 fn global_shape(parts: &[Part]) -> Result<Extents> {
-    let mut shape = Extents::from_elem(0, parts[0].entry.dimensions);
-    for of_one_step in parts.chunk_by(|a, b| a.step.number == b.step.number) {
-        let declared = declared_shape(&of_one_step[0])?;
-        shape.iter_mut().zip(declared).for_each(|(extent, &other)| *extent = other.max(*extent));
-    }
-    Ok(shape)
+    let last_step = parts[parts.len() - 1].step.number;
+    declared_shape(&parts[parts.partition_point(|part| part.step.number < last_step)])
+        .map(Into::into)
 }
 
 fn join(parts: &mut [Part]) -> Result<Extents> {
@@ -58,26 +57,6 @@ fn declared_shape(part: &Part) -> Result<&[u64]> {
     match &part.entry.shape {
         shape if shape.len() == part.entry.dimensions => Ok(shape),
         _ => Err(part.error(Rule::GlobalArray, "the array has no shape".into())),
-    }
-}
-
-fn require_inside(part: &Part, shape: &[u64]) -> Result<()> {
-    let (starts, counts) = (&part.entry.starts, &part.entry.counts);
-    if starts.len() != counts.len() {
-        return Err(part.error(Rule::GlobalArray, "the array's blocks have no starts".into()));
-    }
-    let dimensions = shape.len().max(1);
-    let mut blocks = starts.chunks(dimensions).zip(counts.chunks(dimensions));
-    // An empty block holds nothing that could lie outside, wherever it claims to start.
-    match blocks.find(|(start, count)| !count.contains(&0) && !is_inside(start, count, shape)) {
-        Some((start, count)) => Err(part.error(
-            Rule::GlobalArray,
-            format!(
-                "rank {}'s block of {count:?} at {start:?} lies outside the shape {shape:?}",
-                part.rank
-            ),
-        )),
-        None => Ok(()),
     }
 }
 

@@ -82,13 +82,11 @@ impl Step {
 
     /// Visits in the order in which blocks are numbered.
     fn visit_records<'a>(&'a self, mut visit: impl FnMut(RankRecord<'a>)) -> Result<()> {
-        let mut ranks_before = 0;
         for stored in &self.stored {
             for record in stored.variable_records() {
                 let (rank, variables) = record.map_err(|error| self.place(error))?;
-                visit(RankRecord { stored, rank, ranks_before, variables });
+                visit(RankRecord { stored, rank, variables });
             }
-            ranks_before += stored.ranks();
         }
         Ok(())
     }
@@ -102,16 +100,13 @@ impl Step {
 struct RankRecord<'a> {
     stored: &'a Arc<StoredStep>,
     rank: usize,
-    ranks_before: usize,
     variables: VariableRecord<'a>,
 }
 
 impl RankRecord<'_> {
     fn part<'a>(&self, field: &'a VariableField) -> (&'a Declaration, Result<Part>) {
-        let Self { stored, rank, ranks_before, .. } = *self;
-        let part = |(content, offset)| {
-            Part::new(stored, rank, ranks_before, &field.declaration, content, offset)
-        };
+        let Self { stored, rank, .. } = *self;
+        let part = |(content, offset)| Part::new(stored, rank, &field.declaration, content, offset);
         (&field.declaration, self.variables.content(field).and_then(part))
     }
 }

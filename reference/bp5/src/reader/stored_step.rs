@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use super::Dataset;
 use super::index::Index;
-use super::indexed_step::IndexedStep;
-use crate::damage::second_writer::Intrusion;
+use super::indexed_step::{IndexedStep, Overwritten};
 use crate::format::bytes::Cursor;
 use crate::format::step::StepTable;
 use crate::format::variables::{VariableLayout, VariableRecord};
@@ -24,7 +23,7 @@ pub(crate) struct StoredStep {
     data_limits: Vec<u64>,
     /// For each rank in turn, the location at which each of its flushed segments ends.
     segment_ends: Vec<u64>,
-    intrusions: Arc<[Intrusion]>,
+    overwritten: Arc<Overwritten>,
 }
 
 impl StoredStep {
@@ -32,7 +31,7 @@ impl StoredStep {
         dataset.read_ahead.forget();
         let indexed = index.steps[number].clone();
         let Range { start, end } = indexed.record.metadata;
-        Intrusion::require_spared(&index.intrusions, FileName::Metadata, &(start..end))?;
+        index.overwritten.require_spared(FileName::Metadata, &(start..end))?;
         let bytes = dataset.files.read(FileName::Metadata, start..end)?;
         let cursor = dataset.metadata_cursor(&bytes, start);
         let ranks = indexed.record.ranks();
@@ -50,7 +49,7 @@ impl StoredStep {
             segment_ends: (0..ranks)
                 .flat_map(|rank| indexed.record.segments(rank).ends())
                 .collect(),
-            intrusions: index.intrusions.clone(),
+            overwritten: index.overwritten.clone(),
             dataset: dataset.clone(),
             indexed,
             table,
@@ -128,7 +127,7 @@ impl StoredStep {
             return Err(Error::damaged(Rule::Segments, message)
                 .at(FileName::Index, self.indexed.extent.start));
         };
-        Intrusion::require_spared(&self.intrusions, file, &bytes)?;
+        self.overwritten.require_spared(file, &bytes)?;
         let limit = self.data_limits[rank];
         if bytes.end > limit {
             let message = format!(

@@ -7,9 +7,8 @@ use ndarray::ArrayD;
 
 use super::block::{Part, Statistics};
 use super::plan::{self, Plan};
-use super::{Dataset, shape};
+use super::{Dataset, refill, shape};
 use crate::buffer::Extents;
-use crate::damage::verify;
 use crate::format::field_name::{Declaration, Signature, decode_name};
 use crate::format::layout::{Field, Layout};
 use crate::{
@@ -71,7 +70,7 @@ impl Variable {
                 shape,
                 decoded: Mutex::default(),
             };
-            verify::require_not_refilled(&variable).map(|()| variable)
+            refill::require_none(&variable).map(|()| variable)
         };
         assemble().map_err(|error| {
             error.within(format_args!("step {}, variable {:?}", step.number, declaration.name))
@@ -110,9 +109,11 @@ impl Variable {
 
     /// The blocks, by rank and then in the order written.
     pub fn blocks(&self) -> impl Iterator<Item = Block<'_>> {
-        self.parts.iter().flat_map(move |part| {
-            (0..part.entry.block_count()).map(move |index| Block { variable: self, part, index })
-        })
+        self.parts.iter().flat_map(|part| self.blocks_of(part))
+    }
+
+    pub(crate) fn blocks_of<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = Block<'a>> {
+        (0..part.entry.block_count()).map(move |index| Block { variable: self, part, index })
     }
 
     /// The block with this number.

@@ -1,11 +1,12 @@
-//! What each variable is, which no later block, rank, step or append may contradict (`VAR-15`).
+//! What each variable and attribute is, which no later block, rank, step or append may contradict
+//! (`VAR-15`, `ATT-1`).
 
 use foldhash::HashMap;
 
 use crate::buffer::Extents;
 use crate::format::array_entry::JOINED;
 use crate::format::field_name::Signature;
-use crate::{Error, ErrorKind, Result, Rule};
+use crate::{Attribute, ElementType, Error, ErrorKind, Result, Rule};
 
 struct Definition {
     signature: Signature,
@@ -18,6 +19,7 @@ struct Definition {
 pub(super) struct Definitions {
     step: u64,
     variables: HashMap<String, Definition>,
+    attributes: HashMap<String, ElementType>,
 }
 
 impl Definitions {
@@ -25,8 +27,9 @@ impl Definitions {
         self.step += 1;
     }
 
-    /// Fails unless a variable may be written like this in the current step.
-    pub fn check(&self, name: &str, signature: Signature, shape: &[u64]) -> Result<()> {
+    /// Fails unless a variable may be written like this in the current step. With no `shape`, any
+    /// will do.
+    pub fn check(&self, name: &str, signature: Signature, shape: Option<&[u64]>) -> Result<()> {
         let Some(known) = self.variables.get(name) else { return require_storable(name, "a name") };
         if !known.signature.reads_like(signature) {
             let is_type = known.signature.element_type != signature.element_type;
@@ -34,7 +37,10 @@ impl Definitions {
             let message = format!("it is {}, and cannot become {signature}", known.signature);
             return Err(Error::new(kind, message).citing(Rule::TypeChange));
         }
-        if known.step == self.step && known.shape[..] != *shape {
+        if let Some(shape) = shape
+            && known.step == self.step
+            && known.shape[..] != *shape
+        {
             let (before, now) = (describe(&known.shape), describe(shape));
             let message = format!("its shape in this step is {before}, and cannot also be {now}");
             return Err(Error::invalid(Rule::GlobalArray, message));
@@ -48,6 +54,24 @@ impl Definitions {
             Some(known) => *known = definition,
             None => drop(self.variables.insert(name.to_owned(), definition)),
         }
+    }
+
+    /// Records an attribute, unless its type changes: ADIOS2 could then not open the dataset.
+    pub fn admit_attribute(&mut self, name: &str, attribute: &Attribute) -> Result<()> {
+        let now = attribute.element_type();
+        match self.attributes.get(name) {
+            Some(&known) if known != now => {
+                let message = format!("it holds {known}, and cannot change to {now}");
+                return Err(Error::new(ErrorKind::WrongType, message).citing(Rule::AttributeValue));
+            }
+            Some(_) => {}
+            None => self.record_attribute(name, attribute),
+        }
+        Ok(())
+    }
+
+    pub fn record_attribute(&mut self, name: &str, attribute: &Attribute) {
+        self.attributes.insert(name.to_owned(), attribute.element_type());
     }
 }
 

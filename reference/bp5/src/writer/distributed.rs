@@ -31,6 +31,7 @@ use super::definitions::Definitions;
 use super::growing_file::DataFile;
 pub use super::part::Part;
 use super::rank_state::RankState;
+use crate::format::attributes::{AttributeLayout, GENERIC_LAYOUT};
 use crate::format::bytes::Cursor;
 use crate::format::layout::Layout;
 use crate::format::variables::{Content, VariableLayout, VariableRecord};
@@ -52,7 +53,7 @@ impl Coordinator {
     }
 
     /// Commits a step from one part per rank, in the order of the ranks. Ranks that contradict
-    /// each other or earlier steps about a variable's type or shape are refused.
+    /// each other or earlier steps about a type or a shape are refused.
     pub fn commit(&mut self, parts: &[Part]) -> Result<()> {
         let definitions = &mut self.definitions;
         self.committer.guarded(|committer| {
@@ -88,7 +89,7 @@ impl Coordinator {
     }
 }
 
-/// Checks and records what a part says about its variables, by reading it as a reader would.
+/// Checks and records what a part says, by reading it as a reader would.
 fn admit(definitions: &mut Definitions, part: &Part) -> Result<()> {
     let cursor = |bytes, file| Cursor::new(bytes, file, 0, ByteOrder::Little, Rule::Commit);
     let layout = VariableLayout::decode(&Layout::decode(cursor(&part.layout, FileName::Layouts))?)?;
@@ -100,9 +101,18 @@ fn admit(definitions: &mut Definitions, part: &Part) -> Result<()> {
         };
         let (name, signature) = (&field.declaration.name, field.declaration.signature(dimensions));
         definitions
-            .check(name, signature, &shape)
+            .check(name, signature, Some(&shape))
             .map_err(|error| error.within(format_args!("variable {name:?}")))?;
         definitions.record(name, signature, &shape);
+    }
+    if !part.attributes.is_empty() {
+        let layout = Layout::decode(cursor(&GENERIC_LAYOUT.1, FileName::Layouts))?;
+        let record = cursor(&part.attributes, FileName::Metadata);
+        for (name, attribute) in AttributeLayout::decode(&layout)?.decode_record(record)? {
+            definitions
+                .admit_attribute(&name, &attribute)
+                .map_err(|error| error.within(format_args!("attribute {name:?}")))?;
+        }
     }
     Ok(())
 }

@@ -29,6 +29,8 @@ pub struct Placement<'a> {
     count: Option<&'a [u64]>,
     stored_as: Option<ElementType>,
     pub(super) operator: Option<Operator>,
+    pub(super) may_overhang: bool,
+    pub(super) has_data: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,8 +78,27 @@ impl<'a> Placement<'a> {
         Self { operator: Some(operator), ..self }
     }
 
+    /// Lets the block reach beyond the shape, and the shape differ from that of other blocks of the
+    /// step, as ADIOS2 does. Readers take the shape of the lowest rank's first block, and reach the
+    /// cells outside it only by selecting their block.
+    pub fn may_overhang(self) -> Self {
+        Self { may_overhang: true, ..self }
+    }
+
+    /// Stores the block's place and statistics, but not its elements. Reading it is an error.
+    pub fn statistics_only(self) -> Self {
+        Self { has_data: false, ..self }
+    }
+
     fn at(position: Position<'a>) -> Self {
-        Self { position, count: None, stored_as: None, operator: None }
+        Self {
+            position,
+            count: None,
+            stored_as: None,
+            operator: None,
+            may_overhang: false,
+            has_data: true,
+        }
     }
 
     pub(super) fn element_type(&self, of_buffer: ElementType) -> Result<ElementType> {
@@ -112,13 +133,15 @@ impl<'a> Placement<'a> {
             )));
         }
         let none = Extents::new;
+        let unbounded = |shape: &[u64]| Extents::from_elem(u64::MAX, shape.len());
         match self.position {
             Position::Whole => {
                 Ok((VariableKind::GlobalArray, count.into(), Extents::from_elem(0, count.len())))
             }
             // ADIOS2 gives the greatest extents special meanings.
             Position::Global { shape, start }
-                if is_inside(start, count, shape)
+                if (is_inside(start, count, shape)
+                    || (self.may_overhang && is_inside(start, count, &unbounded(shape))))
                     && shape.iter().all(|&extent| extent < JOINED - 1) =>
             {
                 Ok((VariableKind::GlobalArray, shape.into(), start.into()))

@@ -64,10 +64,13 @@ fn keep(files: &Files, options: &WriterOptions, steps: Option<usize>) -> Result<
     let mut definitions = Definitions::default();
     let mut inspection = Inspection::new(&reader);
     for number in 0..kept.min(stored) {
-        inspection.step(number, &mut |variable| {
+        let inspected = inspection.step(number, &mut |variable| {
             definitions.record(variable.name(), variable.signature(), &[]);
             Ok(())
         });
+        for (name, attribute) in &inspected.attributes {
+            definitions.record_attribute(name, attribute);
+        }
         inspection.first_error().map_or(Ok(()), |error| Err(refuse(error)))?;
     }
     definitions.next_step();

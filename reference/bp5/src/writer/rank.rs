@@ -10,6 +10,7 @@ use crate::buffer::volume;
 use crate::convert::Conversion;
 use crate::format::array_entry::Extras;
 use crate::format::field_name::Signature;
+use crate::format::segments::NO_DATA;
 use crate::{
     Attribute, ByteOrder, ElementType, Error, ErrorKind, MinMax, Operator, Placement, Result, Rule,
     Source, Value, VariableKind, WriterOptions, operators,
@@ -47,6 +48,7 @@ impl Rank<'_> {
     }
 
     /// Sets an attribute from this step on. That of a variable is named `variable/attribute`.
+    /// Its value and length may change from step to step, but not its type.
     pub fn put_attribute(&mut self, name: &str, attribute: impl Into<Attribute>) -> Result<()> {
         let attribute = attribute.into();
         let check = || {
@@ -57,7 +59,9 @@ impl Rank<'_> {
                 .iter()
                 .try_for_each(|value| require_value(value, attribute.element_type()))
         };
-        check().map_err(|error| error.within(format_args!("attribute {name:?}")))?;
+        check()
+            .and_then(|()| self.definitions.admit_attribute(name, &attribute))
+            .map_err(|error| error.within(format_args!("attribute {name:?}")))?;
         self.state.attributes.insert(name.to_owned(), attribute);
         Ok(())
     }
@@ -72,7 +76,7 @@ impl Rank<'_> {
     fn set_value(&mut self, name: &str, kind: VariableKind, value: Value) -> Result<()> {
         let signature = Signature { kind, element_type: value.element_type(), dimensions: 0 };
         require_value(&value, value.element_type())
-            .and_then(|()| self.definitions.check(name, signature, &[]))
+            .and_then(|()| self.definitions.check(name, signature, None))
             .map_err(|error| error.within(format_args!("variable {name:?}")))?;
         self.definitions.record(name, signature, &[]);
         self.state.set_value(name, signature, value);
@@ -91,7 +95,7 @@ impl Rank<'_> {
         let signature = Signature { kind, element_type, dimensions: count.len() };
         let extras =
             Extras { operator: placement.operator.is_some(), statistics: self.options.statistics };
-        self.definitions.check(name, signature, &shape)?;
+        self.definitions.check(name, signature, (!placement.may_overhang).then_some(&shape))?;
         if self.state.extras(name).is_some_and(|earlier| earlier != extras) {
             return Err(Error::invalid(
                 Rule::OperatorChange,
@@ -99,14 +103,10 @@ impl Rank<'_> {
             ));
         }
 
-        if placement.operator.is_none() {
-            self.file
-                .expect(volume(&count).unwrap_or(0).saturating_mul(element_type.size() as u64));
-        }
-        let (bytes, min_max) = self.write_elements(source, element_type, placement.operator)?;
+        let (bytes, min_max) = self.write_elements(source, element_type, placement)?;
 
         self.definitions.record(name, signature, &shape);
-        let location = self.state.locate(bytes.clone());
+        let location = if placement.has_data { self.state.locate(bytes.clone()) } else { NO_DATA };
         let entry = self.state.entry(name, signature, extras);
         if entry.block_count() == 0 {
             entry.shape.extend_from_slice(&shape);
@@ -127,14 +127,18 @@ impl Rank<'_> {
         &mut self,
         source: &dyn Source,
         stored: ElementType,
-        operator: Option<Operator>,
+        placement: &Placement<'_>,
     ) -> Result<(Range<u64>, Option<MinMax>)> {
         let wants_statistics = self.options.statistics && stored.is_ordered();
         let conversion =
             Some(Conversion { from: source.buffer_type(), to: stored, long_double: None });
         let conversion = conversion.filter(|conversion| conversion.from != stored.read_as());
 
+        let Placement { operator, has_data, .. } = *placement;
         self.file.align(stored.scalar_size())?;
+        if has_data && operator.is_none() {
+            self.file.expect(volume(&source.buffer_shape()).unwrap_or(0) * stored.size() as u64);
+        }
         let start = self.file.end();
         let (mut raw, mut of_converted) = (Vec::new(), None);
         let mut sink = |chunk: &[u8]| {
@@ -145,6 +149,9 @@ impl Rank<'_> {
                 of_converted =
                     MinMax::merge(of_converted.take(), MinMax::of_bytes(&converted, stored));
                 chunk = converted.into();
+            }
+            if !has_data {
+                return Ok(());
             }
             if ByteOrder::NATIVE != ByteOrder::Little {
                 ByteOrder::Little.swap_with_native(chunk.to_mut(), stored.scalar_size());
@@ -162,7 +169,7 @@ impl Rank<'_> {
             self.options.array_order,
             wants_statistics && conversion.is_none(),
         )?;
-        if let Some(Operator::Bzip2) = operator {
+        if let (Some(Operator::Bzip2), true) = (operator, has_data) {
             self.file.write(&operators::encode_bzip2(&raw)?)?;
         }
         let min_max = of_source.or(of_converted).or_else(|| MinMax::of_nothing(stored));

@@ -171,6 +171,49 @@ fn a_box_or_block_outside_the_shape_is_refused() {
 }
 
 #[test]
+fn a_block_that_overhangs_the_shape_is_clipped_and_reads_whole_by_its_number() {
+    let reader = open(&written(WriterOptions::new().ranks(2), |writer| {
+        let at = |shape, start| Placement::global(shape, start).may_overhang();
+        writer.put_array("v", &at(&[2, 3], &[0, 2]), &array![[1, 2], [3, 4], [5, 6]])?;
+        writer.put_array("v", &at(&[2, 3], &[u64::MAX - 1, 0]), &array![[7]])?;
+        writer.rank(1)?.put_array("v", &at(&[9, 9], &[1, 0]), &array![[8], [9]])?;
+        assert!(writer.put_array("v", &at(&[2, 3], &[u64::MAX, 0]), &array![[0]]).is_err());
+        Ok(())
+    }));
+    let read = |selection| variable(&reader, 0, "v").read::<i32>(&selection);
+    assert_eq!(read(Selection::all()).unwrap(), array![[0, 0, 1], [8, 0, 3]].into_dyn());
+    assert_eq!(read(Selection::block(0)).unwrap(), array![[1, 2], [3, 4], [5, 6]].into_dyn());
+    assert_eq!(read(Selection::block(1)).unwrap(), array![[7]].into_dyn());
+    assert!(read(Selection::all().region(&[0, 2], &[1, 2])).is_err());
+}
+
+#[test]
+fn a_flattened_array_has_its_last_shape_and_a_local_value_one_element_for_each_rank() {
+    let reader = open(&written(WriterOptions::new().ranks(2).flatten_steps(true), |writer| {
+        for (shape, start) in [(5, 2), (3, 0)] {
+            writer.put_array("v", &Placement::global(&[shape], &[start]), &[shape, shape])?;
+            writer.rank(1)?.put_local_value("l", shape)?;
+            writer.end_step()?;
+        }
+        Ok(())
+    }));
+    assert_eq!(elements::<u64>(&reader, 0, "v"), [3, 3, 5]);
+    assert_eq!(elements::<u64>(&reader, 0, "l"), [0, 3]);
+    assert_eq!(variable(&reader, 0, "l").block(0).unwrap().value(), Some(&5u64.into()));
+}
+
+#[test]
+fn a_block_may_be_stored_as_its_statistics_alone() {
+    let memory = written(WriterOptions::new(), |writer| {
+        writer.put_array("v", &Placement::whole().statistics_only(), &[3, -1, 2])
+    });
+    let stored = variable(&open(&memory), 0, "v");
+    assert_eq!(range_of(&stored).unwrap(), "-1 to 3");
+    assert_eq!(stored.read::<i32>(&Selection::all()).unwrap_err().kind(), ErrorKind::Unsupported);
+    assert_eq!(memory.files()[&bp5::FileName::Data(0)], []);
+}
+
+#[test]
 fn ranks_must_agree_on_the_shape() {
     let memory = written(WriterOptions::new().ranks(2), |writer| {
         writer.rank(0)?.put_array("v", &Placement::global(&[2], &[0]), &[1])?;

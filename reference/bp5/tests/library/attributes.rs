@@ -70,3 +70,23 @@ fn a_dataset_with_no_step_has_no_attributes() {
     assert!(reader.attributes().unwrap().is_empty());
     assert_snapshot!(reader.attributes_at(7).unwrap_err().message(), @"there is no step 7 among the dataset's 0");
 }
+
+#[test]
+fn an_attribute_keeps_its_type_across_ranks_steps_and_appends() {
+    let memory = written(WriterOptions::new().ranks(2), |writer| {
+        writer.put_attribute("a", 1)?;
+        assert!(writer.rank(1)?.put_attribute("a", "one").is_err());
+        writer.end_step()?;
+        assert!(writer.put_attribute("a", 1u32).is_err());
+        writer.put_attribute("a", 2)?;
+        writer.end_step()
+    });
+    let appended = write_to(&memory, WriterOptions::new().mode(bp5::Mode::Append), |writer| {
+        writer.put_attribute("a", 0.5)
+    });
+    assert_eq!(
+        appended.unwrap_err().to_string(),
+        r#"attribute "a": it holds i32, and cannot change to f64 [ATT-1]"#
+    );
+    assert_eq!(listed(open(&memory).attributes()), ["a = 2"]);
+}

@@ -189,10 +189,10 @@ impl Piece<'_> {
         }
         let mut strings = vec![Value::from(""); self.region.volume() as usize];
         let first = self.region.start.first().copied().unwrap_or(0);
-        let blocks: Vec<_> = self.variable.blocks().collect();
-        for block in
-            blocks.iter().rev().filter(|block| self.block.is_none_or(|n| n == block.number()))
-        {
+        let wanted = |block: &Block<'_>| self.block.is_none_or(|n| n == block.number());
+        let visible =
+            if self.block.is_none() && self.variable.value().is_some() { 1 } else { usize::MAX };
+        for block in self.variable.blocks().filter(wanted).take(visible) {
             let at = block.start().and_then(<[u64]>::first).filter(|_| self.block.is_none());
             let cell =
                 at.unwrap_or(&0).checked_sub(first).and_then(|at| strings.get_mut(at as usize));

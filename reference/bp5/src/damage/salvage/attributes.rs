@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::damage::second_writer::Intrusion;
 use crate::format::attributes::GENERIC_LAYOUT;
 use crate::format::bytes::Cursor;
 use crate::format::layout::Layout;
@@ -33,7 +32,7 @@ impl Orphans {
     fn read(&mut self, reader: &Reader, step: usize) -> Result<()> {
         let (dataset, record) = (&reader.dataset, &reader.index.steps[step].record);
         let extent = record.metadata.clone();
-        Intrusion::require_spared(&reader.index.intrusions, FileName::Metadata, &extent)?;
+        reader.index.overwritten.require_spared(FileName::Metadata, &extent)?;
         let bytes = dataset.files.read(FileName::Metadata, extent.clone())?;
         let cursor = dataset.metadata_cursor(&bytes, extent.start);
         let table = StepTable::decode(cursor, cursor.len(), record.ranks())?;

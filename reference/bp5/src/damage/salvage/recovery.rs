@@ -28,11 +28,11 @@ pub(super) struct Recovery {
 pub(super) fn recover(files: &Files, index: &mut Index) -> Result<Recovery> {
     let Some(damage) = index.damage.clone() else { return Ok(Recovery::default()) };
     // Two writers' records and steps look alike, so nothing beyond the first stray one is certain.
-    if !index.intrusions.is_empty() {
+    if !index.overwritten.0.is_empty() {
         return Ok(Recovery { uncounted: Some(damage), ..Recovery::default() });
     }
     // A record with a wrong length in it is noticed only at the next one.
-    let witness = index.witness(files)?;
+    let witness = Witness::of(files, index.header.byte_order)?;
     if let Some(last) = index.steps.last()
         && !witness.confirms(&last.record)
     {
