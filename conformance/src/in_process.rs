@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::adapters::Reference;
-use crate::judge::{self, Cast, Outcome};
+use crate::judge::{self, Adapters, Outcome};
 use crate::plan::Plan;
 use crate::scenario::{Author, Scenario};
 use crate::storage::Storage;
@@ -20,8 +20,8 @@ pub fn judge_reference(plan: &Plan) -> Option<Outcome> {
         && plan.readings.iter().all(|reading| reading.needs.is_subset(&can_read));
     let storage = Storage::Memory(Default::default());
     let [writer, reader, reference] = &mut [(); 3].map(|()| Reference::new(storage.clone()));
-    let mut cast = Cast { writer, reader, reference, storage };
-    is_able.then(|| judge::write_and_read(plan, &mut cast, Path::new("dataset.bp"), &can_read))
+    let mut adapters = Adapters { writer, reader, reference, storage };
+    is_able.then(|| judge::write_and_read(plan, &mut adapters, Path::new("dataset.bp"), &can_read))
 }
 
 /// Checks that the reference agrees with the model on a generated scenario, refusing nothing.

@@ -33,7 +33,8 @@ impl Export {
         ensure!(is_empty, "{} is not empty", self.folder.display());
         let run = Run::of(&[WRITER], &self.filter);
         let (runner, (cases, _)) = (run.runner()?, run.choose(scenario::written()?)?);
-        let writer = runner.players()[0].greeting().and_then(|greeting| greeting.writer.as_ref());
+        let writer =
+            runner.participants()[0].greeting().and_then(|greeting| greeting.writer.as_ref());
         let features = &writer.context("the reference does not write")?.features;
         let mut exported = 0;
         for case in &cases {

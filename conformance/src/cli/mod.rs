@@ -110,7 +110,7 @@ fn merge(paths: &[PathBuf], out: Option<&Path>) -> Result<bool> {
         Report::merge(paths.iter().map(|path| Report::load(path)).collect::<Result<_>>()?)?;
     out.map_or(Ok(()), |out| report.save(out))?;
     print(&report.terminal(console::colors_enabled()))?;
-    Ok(report.is_as_expected())
+    report.is_as_expected()
 }
 
 /// Prints to standard output. A reader that has left, as `head` does, is no error.

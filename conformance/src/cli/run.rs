@@ -1,23 +1,23 @@
 //! A run, from its flags to its exit status.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Parser};
 
 use super::print;
 use crate::implementations::Implementation;
 use crate::known::{Cell, Lists};
-use crate::report::text::{counted, line, lines};
-use crate::report::{CaseResult, Counts, Report, Shard, Verdict};
-use crate::runner::{Limits, Player, Runner};
+use crate::report::text::{counted, line, lines, note};
+use crate::report::{Baseline, CaseResult, Counts, Report, Shard, Verdict};
+use crate::runner::{Limits, Participant, Role, Runner};
 use crate::scenario::{self, Case, selects};
 
-/// Judged beside the reference when no implementation is named.
+/// Judged beside the reference when no implementation is named, and a writer for an `--adapter`.
 const DEFAULT_PEER: &str = "adios2-2.12";
 /// `cargo xtask` sets this, so that replay commands begin as the user's own did.
 const COMMAND_VARIABLE: &str = "BP5_CONFORMANCE_COMMAND";
@@ -71,6 +71,20 @@ pub(super) struct Run {
     /// Rewrite the lists in that folder to match this run
     #[arg(long, requires = "known_failures", help_heading = "Results")]
     update_known_failures: bool,
+    /// Fail only on what this earlier report passed, and list what is fixed
+    #[arg(
+        long,
+        value_name = "REPORT",
+        conflicts_with = "update_known_failures",
+        help_heading = "Results"
+    )]
+    baseline: Option<PathBuf>,
+    /// Copy here each dataset on which a pair fails
+    #[arg(long, value_name = "DIR", help_heading = "Results")]
+    keep: Option<PathBuf>,
+    /// Print each request and reply to standard error, running one case at a time
+    #[arg(long, help_heading = "Results")]
+    trace: bool,
 
     /// Run this many cases at once [default: twice the cores]
     #[arg(long, value_name = "N", help_heading = "Limits")]
@@ -104,10 +118,12 @@ impl Run {
         if let Some((cases, counts)) = chosen.as_ref().filter(|_| self.list) {
             return list(cases, *counts).map(|()| true);
         }
-        if let Some(out) = &self.out {
-            fs::create_dir_all(out).with_context(|| format!("cannot make {}", out.display()))?;
+        let earlier = self.baseline.as_deref().map(Report::load).transpose()?;
+        for folder in self.out.iter().chain(&self.keep) {
+            fs::create_dir_all(folder)
+                .with_context(|| format!("cannot make {}", folder.display()))?;
         }
-        let runner = self.runner()?;
+        let mut runner = self.runner()?;
         if self.scenario.is_empty() && self.random.is_none() {
             warn_of_unknown_cases(&runner.known, &written);
         }
@@ -115,22 +131,35 @@ impl Run {
         let draw = || self.choose(runner.draw(self.random.unwrap_or(0), self.seed, &folder)?);
         let (mut cases, counts) = chosen.map_or_else(draw, Ok)?;
 
-        let mut report =
-            Report::new(runner.players().iter().map(Player::participant).collect(), counts);
+        let baseline = earlier.map(|earlier| baseline(earlier, &runner, &cases)).transpose();
+        runner.baseline = baseline.context("the baseline does not fit this run")?;
+
+        let participants = runner.participants().iter().map(Participant::record).collect();
+        let mut report = Report::new(participants, counts);
         report.shard = self.shard;
         report.selection = self.selection();
-        report.results = if self.random.is_some() {
-            runner.run_drawn(&mut cases)?
+        report.scenarios = texts(&cases);
+        let (mut partial, out) = (Report { stopped: true, ..report.clone() }, self.out.clone());
+        runner.when_stopped(move |results| {
+            partial.results = results;
+            publish(&partial, out.as_deref())
+                .unwrap_or_else(|why| note(&format!("error: {why:#}")));
+        })?;
+        if self.random.is_some() {
+            report.results = runner.run_drawn(&mut cases)?;
+            report.scenarios = texts(&cases);
         } else {
-            runner.run(&cases)?
-        };
-        report.scenarios =
-            cases.iter().map(|case| (case.scenario_name.clone(), case.text.to_string())).collect();
+            report.results = runner.run(&cases)?;
+        }
         print(&quoted_refusals(&cases, &report.results))?;
-        print(&report.terminal(console::colors_enabled()))?;
-        self.out.as_ref().map_or(Ok(()), |out| report.save(out))?;
+        publish(&report, self.out.as_deref())?;
         self.update_lists(&runner, &report, &written)?;
-        Ok(report.is_as_expected())
+        let as_expected = report.is_as_expected()?;
+        // One shard may hold nothing for an implementation that the others judge.
+        if as_expected && self.shard.is_none() {
+            ensure_named_ones_ran(&runner, &report)?;
+        }
+        Ok(as_expected)
     }
 
     /// The cases of this shard, and the size of the whole run.
@@ -167,19 +196,21 @@ impl Run {
         let limits = Limits {
             timeout: self.timeout.unwrap_or(defaults.timeout),
             memory_mib: self.memory_limit,
-            jobs: self.jobs.map_or(defaults.jobs, NonZeroUsize::get),
+            jobs: if self.trace { 1 } else { self.jobs.map_or(defaults.jobs, NonZeroUsize::get) },
         };
-        let suite = env::current_exe().context("cannot find this program")?;
-        let mut players = Vec::new();
-        for (implementation, required) in self.wanted()? {
-            let player = Player::summon(implementation, &suite, limits);
-            if required {
-                player.require()?;
-            }
-            players.push(player);
+        let wanted = self.wanted()?;
+        let mut runner = Runner::new(limits)?;
+        for (implementation, role) in wanted {
+            runner.add(implementation, role)?;
         }
-        let mut runner = Runner::new(players, limits)?;
-        runner.handle_interrupts()?;
+        let is_reading_adapter =
+            |each: &Participant| each.implementation.is_command() && each.reads();
+        let has_reading_adapter = runner.participants().iter().any(is_reading_adapter);
+        let is_open_choice = self.implementations.is_empty() && self.adios2.is_empty();
+        if has_reading_adapter && is_open_choice && runner.participant(DEFAULT_PEER).is_none() {
+            runner.add(Implementation::named(DEFAULT_PEER)?, Role::Supplier)?;
+        }
+        (runner.keep, runner.trace) = (self.keep.clone(), self.trace);
         runner.known = known;
         runner.stored = crate::golden::stored();
         runner.command = env::var(COMMAND_VARIABLE).unwrap_or(runner.command);
@@ -204,28 +235,19 @@ impl Run {
         self.filter.iter().map(|glob| format!("--filter={glob}")).chain(seed).collect()
     }
 
-    /// The implementations, each with whether the user asked for it by name.
-    fn wanted(&self) -> Result<Vec<(Implementation, bool)>> {
-        let mut named = vec![Implementation::named("reference")?];
-        for name in &self.implementations {
-            named.push(Implementation::named(name)?);
-        }
-        named.extend(self.adios2.iter().map(Implementation::from_prefix));
-        for command in &self.adapter {
-            named.push(Implementation::from_command(command)?);
-        }
-        let implied = match named.len() {
+    /// The implementations to judge beside the reference.
+    fn wanted(&self) -> Result<Vec<(Implementation, Role)>> {
+        let named = (self.implementations.iter().map(|name| Implementation::named(name)))
+            .chain(self.adios2.iter().map(|prefix| Ok(Implementation::from_prefix(prefix))))
+            .chain(self.adapter.iter().map(|command| Implementation::from_command(command)))
+            .collect::<Result<Vec<_>>>()?;
+        let implied = match &named[..] {
             _ if self.all => Implementation::catalogue(),
-            1 => vec![named[0].clone(), Implementation::named(DEFAULT_PEER)?],
+            [] => vec![Implementation::named(DEFAULT_PEER)?],
             _ => Vec::new(),
         };
-        let mut wanted: Vec<(Implementation, bool)> = Vec::new();
-        for implementation in implied.iter().chain(&named) {
-            if wanted.iter().all(|(earlier, _)| earlier != implementation) {
-                wanted.push((implementation.clone(), named.contains(implementation)));
-            }
-        }
-        Ok(wanted)
+        let role = |each| if named.contains(each) { Role::Named } else { Role::Implied };
+        Ok(implied.iter().chain(&named).map(|each| (each.clone(), role(each))).collect())
     }
 
     fn update_lists(&self, runner: &Runner, report: &Report, cases: &[Case]) -> Result<()> {
@@ -242,6 +264,41 @@ impl Run {
             .collect();
         let changed = runner.known.update(&found, cases, folder)?;
         changed.iter().try_for_each(|path| print(&format!("Rewrote {}.\n", path.display())))
+    }
+}
+
+fn texts(cases: &[Case]) -> BTreeMap<String, String> {
+    cases.iter().map(|case| (case.scenario_name.clone(), case.text.to_string())).collect()
+}
+
+/// Saves a report and prints it. Either is done even if the other fails.
+fn publish(report: &Report, out: Option<&Path>) -> Result<()> {
+    let saved = out.map_or(Ok(()), |out| report.save(out));
+    print(&report.terminal(console::colors_enabled())).and(saved)
+}
+
+fn baseline(earlier: Report, runner: &Runner, cases: &[Case]) -> Result<Baseline> {
+    let names: Vec<_> = runner.participants().iter().map(|each| each.name.as_str()).collect();
+    let cases: Vec<_> = cases.iter().map(|case| case.name.as_str()).collect();
+    let mut baseline = Baseline::new(earlier, &names, &cases)?;
+    for named in runner.participants().iter().filter(|each| each.role == Role::Named) {
+        let greets_as = named.greeting().map_or("", |greeting| &greeting.name);
+        baseline.find_counterpart(&named.name, greets_as)?;
+    }
+    Ok(baseline)
+}
+
+/// That the reference passes says nothing about the implementations that the user came to judge.
+fn ensure_named_ones_ran(runner: &Runner, report: &Report) -> Result<()> {
+    let ran = |each: &&Participant| {
+        let mut judged = report.results.iter().filter(|result| result.verdict.is_judged());
+        judged.any(|result| [&result.writer, &result.reader].contains(&&each.name))
+    };
+    let named = runner.participants()[1..].iter().filter(|each| each.role == Role::Named);
+    let (busy, idle): (Vec<_>, Vec<_>) = named.partition(ran);
+    match idle.iter().find(|each| busy.is_empty() || each.implementation.is_users_own()) {
+        Some(each) => bail!("nothing ran for {}: it supports none of these cases", each.name),
+        None => Ok(()),
     }
 }
 

@@ -1,14 +1,14 @@
 //! Writing one case's dataset, to keep or to look at.
 
+use std::fs;
 use std::path::{self, PathBuf};
 use std::time::Duration;
-use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use crate::implementations::Implementation;
-use crate::runner::{Limits, Player, Runner};
+use crate::runner::{Limits, Role, Runner};
 use crate::scenario;
 
 #[derive(Args)]
@@ -37,17 +37,10 @@ impl Write {
 
         // No time-out is under test here, and an emulated adapter is slow.
         let limits = Limits { timeout: Duration::from_secs(120), ..Limits::default() };
-        let suite = env::current_exe().context("cannot find this program")?;
-        let mut players = Vec::new();
-        for implementation in [Implementation::named("reference")?, self.writer()?] {
-            let player = Player::summon(implementation, &suite, limits);
-            player.require()?;
-            players.push(player);
-        }
-        let runner = Runner::new(players, limits)?;
-        runner.handle_interrupts()?;
+        let mut runner = Runner::new(limits)?;
+        let writer = runner.add(self.writer()?, Role::Named)?;
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        runner.write_for_real(&runner.players()[1], &case, &path)
+        runner.write_for_real(&writer, &case, &path)
     }
 
     fn writer(&self) -> Result<Implementation> {

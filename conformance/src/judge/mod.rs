@@ -1,60 +1,45 @@
-//! Carries out a plan and decides what the replies amount to. Only this module gives verdicts.
+//! Carries out a plan and decides what came of it. Only this module gives verdicts.
 
+mod blame;
 mod compare;
+mod failure;
 mod reading;
+mod skip;
 pub(crate) mod wording;
 mod writing;
 
-use std::fmt;
 use std::path::Path;
 
 use crate::plan::Plan;
 use crate::protocol::{Features, Reply, Request};
-use crate::report::{Difference, Verdict};
-use crate::scenario::Author;
+use crate::report::{CaseResult, Verdict};
 use crate::storage::Storage;
 
-pub(crate) use reading::read;
-pub(crate) use writing::{collide, write};
+pub(crate) use blame::{Evidence, blame};
+pub use failure::Failure;
+use reading::Questioning;
+pub(crate) use skip::Skip;
+pub(crate) use writing::{Written, write, write_concurrently};
 
 /// Something that answers requests.
 pub(crate) trait Adapter {
-    /// The reply; or, if none came, a crash or a time-out and what is known about it.
-    fn ask(&mut self, request: &Request) -> Result<Reply, (Verdict, String)>;
+    fn ask(&mut self, request: &Request) -> Result<Reply, NoReply>;
 }
 
-/// The first thing that went wrong in a case.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Failure {
-    pub verdict: Verdict,
-    /// The request, in words.
-    pub question: String,
-    /// The rest of the story.
-    pub detail: String,
-    pub difference: Option<Box<Difference>>,
-    /// Whose run failed, if the failure came while writing.
-    pub author: Option<Author>,
+/// Why a request got no reply, with what is known about it.
+pub(crate) enum NoReply {
+    /// The time ran out.
+    Late(String),
+    /// The adapter ended, or printed something other than a reply.
+    Broken(String),
+    /// The request never reached the adapter.
+    NotSent(String),
 }
 
-impl Failure {
-    fn new(verdict: Verdict, request: &Request, detail: impl Into<String>) -> Self {
-        let question = wording::question(request);
-        Self { verdict, question, detail: detail.into(), difference: None, author: None }
-    }
-
-    /// The verdict and the sort of request, apart from names and numbers.
-    pub(crate) fn kind(&self) -> (Verdict, String) {
-        (self.verdict, self.question.split('"').next().unwrap_or_default().to_owned())
-    }
-
-    fn in_step(self, step: usize) -> Self {
-        Self { detail: format!("in step {step}, {}", self.detail), ..self }
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.question, self.detail)
+impl NoReply {
+    pub fn message(&mut self) -> &mut String {
+        let (Self::Late(message) | Self::Broken(message) | Self::NotSent(message)) = self;
+        message
     }
 }
 
@@ -67,11 +52,18 @@ pub struct Pass {
     pub unwritten: bool,
 }
 
-/// How a case, or a part of one, ended.
+impl Pass {
+    /// Fills in a result.
+    pub(crate) fn record(&self, result: CaseResult) -> CaseResult {
+        CaseResult { verdict: Verdict::Pass, message: self.refusal.clone(), ..result }
+    }
+}
+
+/// How a case ended for one writer and one reader.
 pub type Outcome = Result<Pass, Failure>;
 
-/// Everyone who may have a part in a case.
-pub(crate) struct Cast<'a> {
+/// The adapters that may have a part in a case, and where they keep its dataset.
+pub(crate) struct Adapters<'a> {
     pub writer: &'a mut dyn Adapter,
     pub reader: &'a mut dyn Adapter,
     pub reference: &'a mut dyn Adapter,
@@ -81,39 +73,58 @@ pub(crate) struct Cast<'a> {
 /// Writes a case's dataset and reads it, as a reader with these features.
 pub(crate) fn write_and_read(
     plan: &Plan,
-    cast: &mut Cast,
+    adapters: &mut Adapters,
     path: &Path,
     features: &Features,
 ) -> Outcome {
-    let written = write(plan, cast, path)?;
-    if written.unwritten {
-        return Ok(written);
+    let written = write(plan, adapters, path)?;
+    read(plan, &written, adapters, path, features)
+}
+
+/// Puts a case's questions to the reader, if its writers left a dataset.
+pub(crate) fn read(
+    plan: &Plan,
+    written: &Written,
+    adapters: &mut Adapters,
+    path: &Path,
+    features: &Features,
+) -> Outcome {
+    if let Written::Refused(refusal) = written {
+        return Ok(Pass { refusal: Some(refusal.clone()), unwritten: true });
     }
-    if plan.is_live() {
-        reading::follow(plan, cast, path, features)?;
+    let mut questioning = Questioning::new(plan, features);
+    if plan.is_live()
+        && let Err(failure) = questioning.follow_writer(adapters, path)
+    {
+        questioning.failures.push(failure);
+    } else {
+        questioning.read_finished(adapters.reader, path);
     }
-    read(plan, cast.reader, path, features)
+    let pass = Pass { refusal: questioning.refusal, unwritten: false };
+    Failure::first_of(questioning.failures).map_or(Ok(pass), Err)
 }
 
 /// The implementation's answer, or the words in which it refused.
 fn ask(adapter: &mut dyn Adapter, request: &Request) -> Result<Result<Reply, String>, Failure> {
-    let failure = |verdict, detail: String| Failure::new(verdict, request, detail);
-    match adapter.ask(request).map_err(|(verdict, detail)| failure(verdict, detail))? {
-        Reply::Refused { message } => Ok(Err(message)),
-        Reply::Broken { message } => Err(failure(Verdict::Crash, message)),
+    let (verdict, detail) = match adapter.ask(request) {
+        Ok(Reply::Refused { message }) => return Ok(Err(message)),
+        Ok(Reply::Broken { message }) | Err(NoReply::Broken(message)) => (Verdict::Crash, message),
         // What an adapter lacks, it has to say in its greeting.
-        Reply::Unsupported { message } => Err(failure(
+        Ok(Reply::Unsupported { message }) => (
             Verdict::Refused,
             format!(
                 "the adapter declared all that this needs, then called it unsupported: {message}"
             ),
-        )),
-        reply => Ok(Ok(reply)),
-    }
+        ),
+        Ok(reply) => return Ok(Ok(reply)),
+        Err(NoReply::Late(message)) => (Verdict::Timeout, message),
+        Err(NoReply::NotSent(message)) => (Verdict::NotRun, message),
+    };
+    Err(Failure::new(verdict, request, detail))
 }
 
 /// Sends a request whose reply is `done`, and gives the refusal if there is one.
-fn order(adapter: &mut dyn Adapter, request: &Request) -> Result<Option<Failure>, Failure> {
+fn command(adapter: &mut dyn Adapter, request: &Request) -> Result<Option<Failure>, Failure> {
     match ask(adapter, request)? {
         Ok(Reply::Done) => Ok(None),
         Ok(_) => Err(wrong_kind(request)),

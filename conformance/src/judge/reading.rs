@@ -3,94 +3,109 @@
 use std::mem::discriminant;
 use std::path::Path;
 
+use super::compare::{self, Mismatch};
 use super::writing::opening;
-use super::{Adapter, Cast, Failure, Outcome, Pass, ask, compare, order, wording, wrong_kind};
-use crate::plan::{Damage, Exchange, Plan, Reading};
+use super::{Adapter, Adapters, Failure, ask, command, wording, wrong_kind};
+use crate::plan::{Exchange, Plan, Reading};
 use crate::protocol::{Access, Features, Reply, Request, StepStatus};
-use crate::report::{Difference, Verdict};
+use crate::report::{Aspect, Verdict};
 use crate::scenario::{Approach, Author, Refusal};
 
-/// One reader, from opening to closing.
-struct Examination<'a> {
-    adapter: &'a mut dyn Adapter,
-    reading: &'a Reading,
+/// A case ends at this many failures.
+const MOST_FAILURES: usize = 50;
+
+/// All the readings of one dataset by one reader.
+pub(super) struct Questioning<'a> {
+    plan: &'a Plan,
     features: &'a Features,
-    damage: Option<Damage>,
-    first_refusal: Option<String>,
+    /// The first refusal that was in order.
+    pub refusal: Option<String>,
+    pub failures: Vec<Failure>,
 }
 
-/// Carries out each reading of a finished dataset that these features allow.
-pub(crate) fn read(
-    plan: &Plan,
-    adapter: &mut dyn Adapter,
-    path: &Path,
-    features: &Features,
-) -> Outcome {
-    let mut refusal = None;
-    for reading in &plan.readings {
-        if reading.approach != Approach::Live && reading.needs.is_subset(features) {
-            let damage = plan.damage;
-            let exam = Examination { adapter, reading, features, damage, first_refusal: None };
-            refusal = refusal.or(exam.conduct(path, Examination::finished_dataset)?);
+/// One reading, from opening to closing.
+struct Session<'a, 'b> {
+    whole: &'b mut Questioning<'a>,
+    adapter: &'b mut dyn Adapter,
+    reading: &'a Reading,
+    has_refused: bool,
+}
+
+impl<'a> Questioning<'a> {
+    pub fn new(plan: &'a Plan, features: &'a Features) -> Self {
+        Self { plan, features, refusal: None, failures: Vec::new() }
+    }
+
+    /// Carries out each reading of the finished dataset that the reader's features allow.
+    pub fn read_finished(&mut self, adapter: &mut dyn Adapter, path: &Path) {
+        for reading in &self.plan.readings {
+            if reading.approach == Approach::Live || !reading.needs.is_subset(self.features) {
+                continue;
+            }
+            let session = Session { whole: self, adapter, reading, has_refused: false };
+            let Err(failure) = session.open_and(path, Session::finished_dataset) else { continue };
+            let is_over = self.ends_with(&failure);
+            self.failures.push(failure);
+            if is_over || adapter.ask(&Request::CloseReader).is_err() {
+                return;
+            }
         }
     }
-    Ok(Pass { refusal, unwritten: false })
+
+    /// Has the reader look after each step of the last run. The two take turns, so nothing is timed.
+    pub fn follow_writer(&mut self, adapters: &mut Adapters, path: &Path) -> Result<(), Failure> {
+        let Plan { writings, readings, .. } = self.plan;
+        let (writing, reading) = (&writings[writings.len() - 1], &readings[0]);
+        let mut write = |request: &Request| {
+            let failure = command(adapters.writer, request).unwrap_or_else(Some);
+            failure.map_or(Ok(()), |failure| Err(failure.by(Author::Writer)))
+        };
+        write(&opening(writing, path))?;
+        write(&writing.steps[0])?;
+        let adapter = &mut *adapters.reader;
+        Session { whole: self, adapter, reading, has_refused: false }.open_and(path, |session| {
+            let mut committed = reading.rounds.len() - writing.steps.len() + 1;
+            let mut seen = 0;
+            for request in writing.steps[1..].iter().chain([&writing.close]) {
+                (seen..committed).try_for_each(|step| session.visit(step).map(drop))?;
+                session.advance(committed, StepStatus::NotReady)?;
+                write(request)?;
+                (seen, committed) = (committed, committed + 1);
+            }
+            session.advance(seen, StepStatus::End).map(drop)
+        })
+    }
+
+    fn ends_with(&self, failure: &Failure) -> bool {
+        let can_go_on = [Verdict::WrongData, Verdict::Refused, Verdict::AcceptedDamage];
+        !can_go_on.contains(&failure.verdict) || self.failures.len() + 1 >= MOST_FAILURES
+    }
 }
 
-/// Has the reader look after each step of the last run. The two take turns, so nothing is timed.
-pub(super) fn follow(
-    plan: &Plan,
-    cast: &mut Cast,
-    path: &Path,
-    features: &Features,
-) -> Result<(), Failure> {
-    let (writing, reading) = (&plan.writings[plan.writings.len() - 1], &plan.readings[0]);
-    let mut write = |request: &Request| {
-        let failure = order(cast.writer, request).unwrap_or_else(Some);
-        failure.map_or(Ok(()), |failure| Err(Failure { author: Some(Author::Writer), ..failure }))
-    };
-    write(&opening(writing, path))?;
-    write(&writing.steps[0])?;
-    let adapter = &mut *cast.reader;
-    let exam = Examination { adapter, reading, features, damage: None, first_refusal: None };
-    let take_turns = |exam: &mut Examination| {
-        let mut committed = reading.rounds.len() - writing.steps.len() + 1;
-        let mut seen = 0;
-        for request in writing.steps[1..].iter().chain([&writing.close]) {
-            (seen..committed).try_for_each(|step| exam.visit(step).map(drop))?;
-            exam.advance(committed, StepStatus::NotReady)?;
-            write(request)?;
-            (seen, committed) = (committed, committed + 1);
-        }
-        exam.advance(seen, StepStatus::End).map(drop)
-    };
-    exam.conduct(path, take_turns).map(drop)
-}
-
-impl Examination<'_> {
-    /// Opens the reader, does `work` and closes it. Gives the first refusal that was in order.
-    fn conduct(
+impl Session<'_, '_> {
+    /// Opens the reader, does `work` and closes it.
+    fn open_and(
         mut self,
         path: &Path,
         work: impl FnOnce(&mut Self) -> Result<(), Failure>,
-    ) -> Result<Option<String>, Failure> {
-        let random = self.reading.approach == Approach::Random;
-        let access = if random { Access::Random } else { Access::Steps };
-        let open = Request::OpenReader { path: path.to_owned(), access, order: self.reading.order };
-        match order(self.adapter, &open)? {
-            None => work(&mut self)?,
-            Some(refusal) => self.tolerate(refusal, self.reading.may_give_up)?,
-        }
-        if let Some(refusal) = order(self.adapter, &Request::CloseReader)? {
-            self.tolerate(refusal, self.first_refusal.is_some())?;
-        }
-        Ok(self.first_refusal)
+    ) -> Result<(), Failure> {
+        let (access, order) = (self.access(), self.reading.order);
+        let open = Request::OpenReader { path: path.to_owned(), access, order };
+        let opened = command(self.adapter, &open).and_then(|refusal| match refusal {
+            None => work(&mut self),
+            Some(refusal) => self.tolerate(refusal, self.reading.may_give_up),
+        });
+        let closed = opened.and_then(|()| match command(self.adapter, &Request::CloseReader)? {
+            None => Ok(()),
+            Some(refusal) => self.tolerate(refusal, self.has_refused),
+        });
+        closed.map_err(|failure| self.with_access(failure))
     }
 
     fn finished_dataset(&mut self) -> Result<(), Failure> {
         let reading = self.reading;
-        match (reading.approach, self.damage) {
-            (Approach::Random, None) => self.answer_all(&reading.rounds[0]),
+        match (reading.approach, self.whole.plan.damage) {
+            (Approach::Random, None) => self.answer_all(&reading.rounds[0], None),
             (Approach::Random, Some(_)) => self.surviving_steps(),
             _ => {
                 for step in 0..reading.rounds.len() {
@@ -117,19 +132,17 @@ impl Examination<'_> {
         let choices = &self.reading.by_step_count;
         let Some(questions) = choices.get(&shown) else {
             let counts: Vec<_> = choices.keys().map(u64::to_string).collect();
-            let (expected, actual) = (counts.join(" or "), shown.to_string());
-            return Err(
-                self.wrong(&request, Difference { at: "the count".into(), expected, actual })
-            );
+            let mismatch = Mismatch::new(Aspect::Count, "the count", counts.join(" or "), shown);
+            return Err(self.wrong(&request, mismatch));
         };
-        self.answer_all(questions)
+        self.answer_all(questions, None)
     }
 
     /// Enters a step and answers its questions. Says whether the reader can go on.
     fn visit(&mut self, step: usize) -> Result<bool, Failure> {
         let entered = self.advance(step, StepStatus::Ready)?;
         if entered {
-            self.answer_all(&self.reading.rounds[step]).map_err(|failure| failure.in_step(step))?;
+            self.answer_all(&self.reading.rounds[step], Some(step))?;
         }
         Ok(entered)
     }
@@ -137,14 +150,17 @@ impl Examination<'_> {
     /// Asks for a step. Says whether the status was the one expected, and not just excusable.
     fn advance(&mut self, step: usize, expected: StepStatus) -> Result<bool, Failure> {
         let request = Request::NextStep { poll: self.reading.approach != Approach::Steps };
-        let past_intact = self.damage.is_some_and(|damage| step >= damage.intact_steps);
+        let past_intact = self.whole.plan.damage.is_some_and(|damage| step >= damage.intact_steps);
         match ask(self.adapter, &request).map_err(|failure| failure.in_step(step))? {
             Ok(Reply::Step { status }) if status == expected => Ok(true),
             Ok(Reply::Step { status }) if status != StepStatus::Ready && past_intact => Ok(false),
             Ok(Reply::Step { status }) => {
                 let [expected, actual] = [expected, status].map(wording::status);
-                Err(self
-                    .wrong(&request, Difference { at: format!("step {step}"), expected, actual }))
+                let mismatch =
+                    Mismatch::new(Aspect::Status, format!("step {step}"), expected, actual);
+                let mut failure = self.wrong(&request, mismatch);
+                failure.site.step = Some(step);
+                Err(failure)
             }
             Ok(_) => Err(wrong_kind(&request)),
             Err(message) => {
@@ -154,9 +170,19 @@ impl Examination<'_> {
         }
     }
 
-    fn answer_all(&mut self, exchanges: &[Exchange]) -> Result<(), Failure> {
-        let possible = |exchange: &&Exchange| exchange.needs.is_subset(self.features);
-        exchanges.iter().filter(possible).try_for_each(|exchange| self.answer(exchange))
+    fn answer_all(&mut self, exchanges: &[Exchange], step: Option<usize>) -> Result<(), Failure> {
+        let features = self.whole.features;
+        for exchange in exchanges.iter().filter(|exchange| exchange.needs.is_subset(features)) {
+            let Err(mut failure) = self.answer(exchange) else { continue };
+            if let Some(step) = step {
+                failure = failure.in_step(step);
+            }
+            if self.whole.ends_with(&failure) {
+                return Err(failure);
+            }
+            self.whole.failures.push(self.with_access(failure));
+        }
+        Ok(())
     }
 
     fn answer(&mut self, exchange: &Exchange) -> Result<(), Failure> {
@@ -167,33 +193,40 @@ impl Examination<'_> {
                 self.tolerate(refusal, exchange.refusal != Refusal::Forbidden)
             }
             (Ok(reply), None) => {
-                let (expected, actual) = ("an error".into(), wording::reply(&reply));
-                let failure =
-                    self.wrong(request, Difference { at: "the reply".into(), expected, actual });
-                Err(Failure { verdict: Verdict::AcceptedDamage, ..failure })
+                let actual = wording::reply(&reply);
+                let mismatch = Mismatch::new(Aspect::NoError, "the reply", "an error", actual);
+                Err(Failure::new(Verdict::AcceptedDamage, request, "").showing(mismatch))
             }
             (Ok(reply), Some(expected)) if discriminant(&reply) != discriminant(expected) => {
                 Err(wrong_kind(request))
             }
             (Ok(reply), Some(expected)) => compare::replies(expected, &reply, exchange)
-                .map_or(Ok(()), |difference| Err(self.wrong(request, difference))),
+                .map_or(Ok(()), |mismatch| Err(self.wrong(request, mismatch))),
         }
     }
 
     fn tolerate(&mut self, refusal: Failure, allowed: bool) -> Result<(), Failure> {
+        self.has_refused = true;
         if !allowed {
             return Err(refusal);
         }
-        self.first_refusal.get_or_insert_with(|| refusal.to_string());
+        self.whole.refusal.get_or_insert_with(|| refusal.to_string());
         Ok(())
     }
 
-    fn wrong(&self, request: &Request, mut difference: Difference) -> Failure {
-        let damaged = self.damage.is_some_and(|damage| damage.refusal == Refusal::Allowed);
+    fn wrong(&self, request: &Request, mismatch: Mismatch) -> Failure {
+        let damage = self.whole.plan.damage;
+        let damaged = damage.is_some_and(|damage| damage.refusal == Refusal::Allowed);
         let verdict = if damaged { Verdict::AcceptedDamage } else { Verdict::WrongData };
-        let Difference { at, expected, actual } = &difference;
-        let failure = Failure::new(verdict, request, format!("{at} is {actual}, not {expected}"));
-        difference.at = format!("{}, {at}", failure.question);
-        Failure { difference: Some(Box::new(difference)), ..failure }
+        Failure::new(verdict, request, "").showing(mismatch)
+    }
+
+    fn access(&self) -> Access {
+        if self.reading.approach == Approach::Random { Access::Random } else { Access::Steps }
+    }
+
+    fn with_access(&self, mut failure: Failure) -> Failure {
+        failure.site.access = failure.author.is_none().then(|| self.access());
+        failure
     }
 }

@@ -133,7 +133,7 @@ impl Entry {
     }
 
     /// Whether a failure is the one that the entry describes.
-    pub(crate) fn foretells(&self, failure: &Failure) -> bool {
+    pub(crate) fn matches(&self, failure: &Failure) -> bool {
         self.verdicts.contains(&failure.verdict) && failure.to_string().contains(&self.symptom)
     }
 

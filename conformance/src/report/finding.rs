@@ -33,16 +33,23 @@ impl<'a> Finding<'a> {
     pub(super) fn label(&self) -> &'static str {
         match self.standing {
             Standing::Stale => "STALE",
+            Standing::Fixed => "FIXED",
             Standing::Known => "KNOWN",
+            Standing::Old => "OLD",
             Standing::Open => "OPEN",
             _ => "FAIL",
         }
     }
 
     pub(super) fn title(&self) -> String {
-        let CaseResult { case, verdict, .. } = self.results[0];
-        let remark =
-            if self.standing == Standing::Stale { ", but listed as a known failure" } else { "" };
+        let CaseResult { case, verdict, baseline, .. } = self.results[0];
+        let remark = match (self.standing, baseline) {
+            (Standing::Stale, _) => ", but listed as a known failure".to_owned(),
+            (Standing::New | Standing::Fixed, Some(before)) => {
+                format!(", and {before} in the baseline")
+            }
+            _ => String::new(),
+        };
         format!("{}: {verdict}{remark}", line(case))
     }
 
@@ -55,7 +62,10 @@ impl<'a> Finding<'a> {
         };
         field("writer", &self.side(Blame::Writer, |result| &result.writer));
         field("reader", &self.side(Blame::Reader, |result| &result.reader));
-        if let Some(id) = first.rules.first() {
+        if self.standing == Standing::Fixed {
+            return details;
+        }
+        if let Some(id) = first.site.iter().flat_map(|site| &site.rule).chain(&first.rules).next() {
             match bp5::Rule::from_id(id) {
                 Some(rule) => field("rule", &format!("{id}, {}: {}", rule.level(), rule.summary())),
                 None => field("rule", id),
@@ -66,8 +76,12 @@ impl<'a> Finding<'a> {
             field("expected", &difference.expected);
             field("actual", &difference.actual);
         }
-        let notes =
-            [("message", &first.message), ("listed", &first.reason), ("replay", &first.replay)];
+        let notes = [
+            ("message", &first.message),
+            ("listed", &first.reason),
+            ("dataset", &first.kept),
+            ("replay", &first.replay),
+        ];
         for (name, note) in notes {
             note.iter().for_each(|note| field(name, note));
         }

@@ -27,8 +27,9 @@ fn data(report: &Report) -> Value {
                 json!({
                     "verdict": r.verdict, "standing": Standing::of(r), "blame": r.blame,
                     "message": r.message, "reason": r.reason, "difference": r.difference,
+                    "baseline": r.baseline, "rule": r.site.as_ref().map(|site| &site.rule),
                 }),
-                json!({ "replay": r.replay }),
+                json!({ "replay": r.replay, "kept": r.kept }),
             ];
             parts.map(|part| pool.index(part))
         })

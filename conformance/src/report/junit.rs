@@ -40,7 +40,7 @@ fn status(result: &CaseResult) -> TestCaseStatus {
         status
     };
     match finding.standing {
-        Standing::Pass => TestCaseStatus::success(),
+        Standing::Fixed | Standing::Pass => TestCaseStatus::success(),
         Standing::New | Standing::Stale => {
             let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
             let kind = if finding.standing == Standing::Stale { "stale" } else { verdict.name() };
@@ -48,6 +48,7 @@ fn status(result: &CaseResult) -> TestCaseStatus {
             status
         }
         Standing::Known => skipped("known ", &result.reason),
+        Standing::Old => skipped("old ", &result.message),
         Standing::Open => skipped("open ", &result.message),
         Standing::Unsupported | Standing::NotRun => skipped("", &result.message),
     }

@@ -23,7 +23,7 @@ pub(super) fn render(report: &Report) -> String {
         };
         out += &format!("| {} | {version} |\n", code_span(&participant.name));
     }
-    out + &findings(&Finding::all(report, Standing::Stale))
+    out + &findings(&Finding::all(report, Standing::Fixed))
 }
 
 fn matrix(grid: &Grid) -> String {

@@ -42,6 +42,7 @@ impl Report {
             let ours = self.scenarios.entry(name.clone()).or_insert_with(|| text.clone());
             ensure!(ours.lines().eq(text.lines()), "they differ on the scenario {name:?}");
         }
+        self.stopped |= shard.stopped;
         self.results.extend(shard.results);
         Ok(())
     }

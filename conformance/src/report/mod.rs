@@ -2,12 +2,15 @@
 //!
 //! Names and messages come from files and adapters. Every view shows them as text.
 
+mod baseline;
 mod finding;
 mod html;
 mod junit;
 mod markdown;
 mod merge;
 mod record;
+mod result;
+mod site;
 mod tally;
 mod terminal;
 #[cfg(test)]
@@ -20,9 +23,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-pub use record::{
-    Blame, CaseResult, Counts, Difference, Level, Participant, Report, Shard, Verdict,
-};
+pub use baseline::Baseline;
+pub use record::{Counts, Participant, Report, Shard};
+pub use result::{Blame, CaseResult, Difference, Level, Verdict};
+pub use site::{Aspect, Site};
 
 const RECORD: &str = "report.json";
 

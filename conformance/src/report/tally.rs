@@ -14,27 +14,33 @@ use super::{CaseResult, Level, Report, Verdict};
 pub(super) enum Standing {
     New,
     Stale,
+    /// It failed in the baseline.
+    Fixed,
     Known,
+    /// No list has this failure, but the baseline did not pass either.
+    Old,
     Open,
     Pass,
     Unsupported,
     NotRun,
 }
 
-use Standing::{Known, New, NotRun, Open, Pass, Stale, Unsupported};
+use Standing::{Fixed, Known, New, NotRun, Old, Open, Pass, Stale, Unsupported};
 
 impl Standing {
-    const ALL: [Self; 7] = [New, Stale, Known, Open, Pass, Unsupported, NotRun];
+    const ALL: [Self; 9] = [New, Stale, Fixed, Known, Old, Open, Pass, Unsupported, NotRun];
 
     pub(super) fn of(result: &CaseResult) -> Self {
         match result.verdict {
             verdict if verdict.is_failure() && result.fails_the_run() => New,
-            _ if result.stale => Stale,
+            _ if result.fails_the_run() => Stale,
+            _ if result.is_fixed() => Fixed,
             Verdict::Pass => Pass,
             Verdict::Unsupported => Unsupported,
             Verdict::NotRun => NotRun,
             _ if result.level == Level::Open => Open,
-            _ => Known,
+            _ if result.known => Known,
+            _ => Old,
         }
     }
 
@@ -42,7 +48,9 @@ impl Standing {
         match self {
             New => counted(count, "new failure"),
             Stale => counted(count, "stale known failure"),
+            Fixed => format!("{count} fixed"),
             Known => counted(count, "known failure"),
+            Old => counted(count, "old failure"),
             Open => counted(count, "open difference"),
             Pass => format!("{count} passed"),
             Unsupported => format!("{count} unsupported"),
@@ -71,12 +79,12 @@ impl Tally {
     /// The text of a cell of the matrix, which [`Grid::LEGEND`] explains.
     pub(super) fn cell(&self) -> String {
         let unexpected = self.count(New) + self.count(Stale);
-        let ran = unexpected + self.count(Known) + self.count(Open) + self.count(Pass);
-        let passed = self.count(Pass);
+        let passed = self.count(Pass) + self.count(Fixed);
+        let ran = unexpected + self.count(Known) + self.count(Old) + self.count(Open) + passed;
         match self.gravest() {
             None => "-".to_owned(),
             Some(New | Stale) => format!("{passed}/{ran} !{unexpected}"),
-            Some(Known | Open | Pass) => format!("{passed}/{ran}"),
+            Some(Fixed | Known | Old | Open | Pass) => format!("{passed}/{ran}"),
             Some(_) if self.count(NotRun) > 0 => Verdict::NotRun.to_string(),
             Some(_) => Verdict::Unsupported.to_string(),
         }
@@ -139,14 +147,19 @@ pub(super) fn scope(report: &Report) -> String {
     if let Some(shard) = report.shard {
         scope += &format!(" (shard {shard})");
     }
+    let is_lost = |r: &&CaseResult| r.baseline == Some(Verdict::Pass) && !r.verdict.is_judged();
+    if let lost @ 1.. = report.results.iter().filter(is_lost).count() {
+        scope += &format!(", without {} that the baseline passed", counted(lost, "result"));
+    }
     scope
 }
 
 /// The run in a word or two.
 pub(super) fn headline(report: &Report) -> &'static str {
     match Grid::of(report).total.gravest() {
+        _ if report.stopped => "Stopped",
         Some(New | Stale) => "Failed",
-        Some(Known | Open | Pass) => "As expected",
+        Some(Fixed | Known | Old | Open | Pass) => "As expected",
         Some(Unsupported | NotRun) | None => "Nothing ran",
     }
 }

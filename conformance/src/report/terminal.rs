@@ -19,7 +19,7 @@ pub(super) fn render(report: &Report, colour: bool) -> String {
     // Whoever runs one scenario wants to see it fail, even in a way that is known.
     let alone = report.results.windows(2).all(|pair| pair[0].scenario == pair[1].scenario);
     let mut out = String::new();
-    for finding in Finding::all(report, if alone { Standing::Open } else { Standing::Stale }) {
+    for finding in Finding::all(report, if alone { Standing::Open } else { Standing::Fixed }) {
         let label = paint(finding.label(), Some(finding.standing));
         out += &format!("{label} {}\n{}\n", finding.title(), finding.details());
     }
@@ -37,14 +37,18 @@ pub(super) fn render(report: &Report, colour: bool) -> String {
 }
 
 fn overall(gravest: Standing) -> Standing {
-    if matches!(gravest, Standing::Known | Standing::Open) { Standing::Pass } else { gravest }
+    if matches!(gravest, Standing::Known | Standing::Old | Standing::Open) {
+        Standing::Pass
+    } else {
+        gravest
+    }
 }
 
 fn style(standing: Standing) -> Style {
     match standing {
         Standing::New | Standing::Stale => AnsiColor::Red.on_default().bold(),
-        Standing::Known | Standing::Open => AnsiColor::Yellow.on_default(),
-        Standing::Pass => AnsiColor::Green.on_default(),
+        Standing::Known | Standing::Old | Standing::Open => AnsiColor::Yellow.on_default(),
+        Standing::Fixed | Standing::Pass => AnsiColor::Green.on_default(),
         Standing::Unsupported | Standing::NotRun => Style::new().dimmed(),
     }
 }

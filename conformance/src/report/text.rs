@@ -1,5 +1,12 @@
 //! Showing text that came from a file or an adapter.
 
+use std::io::{Write, stderr};
+
+/// Prints one [`line`] to standard error. A terminal that has gone away is no error.
+pub(crate) fn note(text: &str) {
+    let _ = stderr().write_all((line(text) + "\n").as_bytes());
+}
+
 /// One line, in which nothing can move a cursor, reorder its neighbours or break XML.
 pub(crate) fn line(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());

@@ -1,34 +1,37 @@
 //! Runs cases across implementations, each behind adapter processes that are watched.
 
-mod family;
+mod attempt;
+mod case_run;
 mod log;
-mod player;
+mod participant;
+mod pool;
 mod process;
+mod process_tree;
+mod progress;
 mod random;
 mod results;
-mod trial;
 
-use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{fs, thread};
+use std::{fs, mem, thread};
 
-use anyhow::{Context, Result, anyhow, bail};
-use indicatif::{ProgressBar, ProgressStyle};
+use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
-pub use player::Player;
+pub use participant::{Participant, Role};
 
 use crate::accident::Files;
-use crate::judge::{self, Cast};
+use crate::implementations::Implementation;
+use crate::judge::{self, Adapters, Failure, Written};
 use crate::known::Lists;
 use crate::plan::Plan;
-use crate::report::CaseResult;
+use crate::report::text::note;
+use crate::report::{Baseline, CaseResult};
 use crate::scenario::Case;
-use crate::storage::Storage;
-use player::Terms;
-use trial::Trial;
+use attempt::Leases;
+use case_run::CaseRun;
+use pool::Conditions;
 
 /// What an adapter may take.
 #[derive(Clone, Copy, Debug)]
@@ -61,11 +64,18 @@ pub struct Stored {
 
 pub struct Runner {
     /// The reference is the first.
-    players: Vec<Player>,
+    participants: Vec<Participant>,
     limits: Limits,
     scratch: TempDir,
+    /// The results so far, for a run that is stopped.
+    judged: Arc<Mutex<Vec<CaseResult>>>,
     pub stored: Vec<Stored>,
     pub known: Lists,
+    pub baseline: Option<Baseline>,
+    /// Where to copy the datasets on which a pair fails.
+    pub keep: Option<PathBuf>,
+    /// Whether to print each request and reply.
+    pub trace: bool,
     /// How a replay command begins.
     pub command: String,
     /// The flags with which it ends, since they bear on the outcome.
@@ -73,125 +83,134 @@ pub struct Runner {
 }
 
 impl Runner {
-    /// The reference comes first among `players`. Those that share a name get a number.
-    pub fn new(mut players: Vec<Player>, limits: Limits) -> Result<Self> {
-        for later in 1..players.len() {
-            let (earlier, rest) = players.split_at_mut(later);
-            let (wanted, mut number) = (rest[0].name.clone(), 1);
-            while earlier.iter().any(|player| player.name == rest[0].name) {
-                number += 1;
-                rest[0].name = format!("{wanted}#{number}");
-            }
-        }
+    /// A run of the reference alone. From now on, Ctrl-C and its kin end every adapter and remove
+    /// the temporary files.
+    pub fn new(limits: Limits) -> Result<Self> {
         let scratch =
             TempDir::with_prefix("bp5-conformance-").context("cannot make a temporary folder")?;
-        let (command, stored, settings) = ("bp5-conformance".into(), Vec::new(), Vec::new());
-        Ok(Self { players, limits, scratch, stored, known: Lists::default(), command, settings })
+        let path = scratch.path().to_owned();
+        process_tree::on_interrupt(move || drop(fs::remove_dir_all(path)))?;
+        let mut runner = Self {
+            participants: Vec::new(),
+            limits,
+            scratch,
+            judged: Arc::default(),
+            stored: Vec::new(),
+            known: Lists::default(),
+            baseline: None,
+            keep: None,
+            trace: false,
+            command: "bp5-conformance".into(),
+            settings: Vec::new(),
+        };
+        runner.add(Implementation::named("reference")?, Role::Named)?;
+        Ok(runner)
     }
 
-    /// Makes Ctrl-C and its kin end every adapter and remove the temporary files.
-    pub fn handle_interrupts(&self) -> Result<()> {
-        let scratch = self.scratch.path().to_owned();
-        Ok(family::on_interrupt(move || drop(fs::remove_dir_all(scratch)))?)
+    /// Starts an implementation, unless it is in the run already, and gives its name in the run.
+    /// Of those that share a name, the later get a number.
+    pub fn add(&mut self, implementation: Implementation, role: Role) -> Result<String> {
+        let others = &self.participants;
+        if let Some(same) = others.iter().find(|other| other.implementation == implementation) {
+            return Ok(same.name.clone());
+        }
+        let mut new = Participant::start(implementation, role, self.limits, self.scratch.path());
+        if role == Role::Named {
+            new.require()?;
+        }
+        let (wanted, mut number) = (new.name.clone(), 1);
+        while self.participant(&new.name).is_some() {
+            number += 1;
+            new.name = format!("{wanted}#{number}");
+        }
+        let name = new.name.clone();
+        self.participants.push(new);
+        Ok(name)
     }
 
-    pub fn players(&self) -> &[Player] {
-        &self.players
+    /// Hands the results so far to `save`, if the run is stopped.
+    pub fn when_stopped(&self, save: impl FnOnce(Vec<CaseResult>) + Send + 'static) -> Result<()> {
+        let judged = Arc::clone(&self.judged);
+        Ok(process_tree::on_interrupt(move || save(mem::take(&mut locked(&judged))))?)
     }
 
-    fn reference(&self) -> &Player {
-        &self.players[0]
+    pub fn participants(&self) -> &[Participant] {
+        &self.participants
+    }
+
+    pub fn participant(&self, name: &str) -> Option<&Participant> {
+        self.participants.iter().find(|participant| participant.name == name)
+    }
+
+    fn reference(&self) -> &Participant {
+        &self.participants[0]
     }
 
     /// The name under which the known-failure lists speak of a row or a column. A user's own
     /// ADIOS2 goes by its release, unless it has a list of its own.
     pub fn list_name<'a>(&'a self, name: &'a str) -> &'a str {
-        let player = self.players.iter().find(|player| player.name == name);
-        let own_build = player.filter(|player| player.implementation.flags()[0] == "--adios2");
-        let release = own_build.filter(|_| !self.known.has(name)).and_then(Player::greeting);
+        let own_build =
+            self.participant(name).filter(|p| p.implementation.flags()[0] == "--adios2");
+        let release = own_build.filter(|_| !self.known.has(name)).and_then(Participant::greeting);
         release.map_or(name, |greeting| &greeting.name)
     }
 
     /// Runs every pair on every case. The results come in the order of the cases.
     pub fn run(&self, cases: &[Case]) -> Result<Vec<CaseResult>> {
-        Ok(self.in_parallel(cases, |case| self.run_case(case))?.concat())
+        Ok(self.run_each(cases)?.concat())
     }
 
-    /// Has the player of this name write a case's dataset at `path`, accidents included.
+    /// Has the implementation of this name write a case's dataset at `path`, accidents included.
     pub fn write_dataset(&self, writer: &str, case: &Case, path: &Path) -> Result<()> {
-        let player = self.players.iter().find(|player| player.name == writer);
-        let player = player.with_context(|| format!("{writer} is not in the run"))?;
-        self.write_with(judge::write, player, case, path)
+        self.write_with(judge::write, writer, case, path)
     }
 
     /// Like [`Self::write_dataset`], but a second writer is a second live process.
-    pub fn write_for_real(&self, player: &Player, case: &Case, path: &Path) -> Result<()> {
+    pub fn write_for_real(&self, writer: &str, case: &Case, path: &Path) -> Result<()> {
         let writings = case.plan()?.writings;
-        match writings.iter().find_map(|writing| player.excuse_from_writing(writing)) {
-            Some((_, why)) => bail!("{}: {why}", case.name),
-            None => self.write_with(judge::collide, player, case, path),
+        match writings.iter().find_map(|writing| self.participant(writer)?.skips_writing(writing)) {
+            Some(skip) => bail!("{}: {}", case.name, skip.why),
+            None => self.write_with(judge::write_concurrently, writer, case, path),
         }
     }
 
     fn write_with(
         &self,
-        write: fn(&Plan, &mut Cast, &Path) -> judge::Outcome,
-        player: &Player,
+        write: fn(&Plan, &mut Adapters, &Path) -> Result<Written, Failure>,
+        writer: &str,
         case: &Case,
         path: &Path,
     ) -> Result<()> {
+        let author =
+            self.participant(writer).with_context(|| format!("{writer} is not in the run"))?;
         let plan = case.plan()?;
         if plan.is_live() {
             bail!("{} has no dataset apart from its live reader", case.name);
         }
-        let terms = Terms { fresh: false, patience: self.limits.timeout, memory_mib: None };
-        let [mut writer, mut reader, mut reference] =
-            [player, player, self.reference()].map(|player| player.lease(self.limits, terms));
-        let (writer, reader, reference) = (&mut writer, &mut reader, &mut reference);
-        let outcome =
-            write(&plan, &mut Cast { writer, reader, reference, storage: Storage::Disk }, path);
-        let refusal = outcome.map_or_else(|failure| Some(failure.to_string()), |pass| pass.refusal);
-        refusal.map_or(Ok(()), |why| Err(anyhow!("{}: {why}", case.name)))
+        let conditions = Conditions { patience: self.limits.timeout, ..Conditions::default() };
+        let [writer, reader, reference] =
+            [author, author, self.reference()].map(|party| party.lease(conditions));
+        let mut leases = Leases { writer, reader, reference };
+        // The adapters run in a folder of their own.
+        let written = write(&plan, &mut leases.adapters(), &std::path::absolute(path)?);
+        match written {
+            Ok(Written::Refused(why)) => bail!("{}: {why}", case.name),
+            Err(why) => bail!("{}: {why}", case.name),
+            Ok(_) => leases.release(),
+        }
+        Ok(())
     }
 
     fn run_case(&self, case: &Case) -> Result<Vec<CaseResult>> {
-        self.with_trial(case, &case.plan()?, |trial| {
-            let readers: Vec<_> = self.players.iter().filter(|player| player.reads()).collect();
-            let rows = trial.origins().into_iter().flat_map(|origin| trial.row(origin, &readers));
-            trial.results(&rows.collect::<Vec<_>>())
-        })
-    }
-
-    fn with_trial<T>(&self, case: &Case, plan: &Plan, act: impl FnOnce(&Trial) -> T) -> Result<T> {
-        let folder = TempDir::new_in(&self.scratch).context("cannot make a temporary folder")?;
-        Ok(act(&Trial { runner: self, case, plan, folder: folder.path() }))
-    }
-
-    fn in_parallel<T: Send>(
-        &self,
-        cases: &[Case],
-        work: impl Fn(&Case) -> Result<T> + Sync,
-    ) -> Result<Vec<T>> {
-        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
-        let progress = ProgressBar::new(cases.len() as u64).with_style(style);
-        let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-        let worker = || {
-            while let position = next.fetch_add(1, Ordering::Relaxed)
-                && let Some(case) = cases.get(position)
-            {
-                progress.set_message(crate::report::text::line(&case.name));
-                let outcome = work(case);
-                locked(&done).push((position, outcome));
-                progress.inc(1);
-            }
-        };
-        thread::scope(|scope| {
-            (0..self.limits.jobs.min(cases.len())).for_each(|_| drop(scope.spawn(worker)))
-        });
-        progress.finish_and_clear();
-        let mut done = std::mem::take(&mut *locked(&done));
-        done.sort_by_key(|(position, _)| *position);
-        done.into_iter().map(|(_, outcome)| outcome).collect()
+        if self.trace {
+            note(&format!("# {}", case.name));
+        }
+        let run = CaseRun { runner: self, case, plan: &case.plan()? };
+        let mut pairs = Vec::new();
+        for origin in run.origins() {
+            pairs.extend(run.row(origin)?);
+        }
+        run.results(&pairs)
     }
 }
 

@@ -6,14 +6,14 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{anyhow, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::family::Family;
 use super::log::Log;
+use super::process_tree::ProcessTree;
+use crate::judge::NoReply;
 use crate::protocol::{self, Greeting, Reply, Request};
-use crate::report::Verdict;
+use crate::report::text;
 
 /// The longest line that an adapter may print.
 const LONGEST_LINE: u64 = 64 << 20;
@@ -21,14 +21,11 @@ const LONGEST_LINE: u64 = 64 << 20;
 /// runs no clock against the adapter.
 const TICK: Duration = Duration::from_millis(50);
 /// How long an adapter has to exit, and its last words to arrive.
-const PARTING: Duration = Duration::from_secs(2);
-
-/// Why no reply came.
-pub(super) type Fault = (Verdict, String);
+const GRACE: Duration = Duration::from_secs(2);
 
 /// Dropping it ends the adapter and everything that the adapter started.
 pub(super) struct Process {
-    family: Family,
+    tree: ProcessTree,
     requests: Option<Sender<String>>,
     lines: Receiver<Vec<u8>>,
     log: Log,
@@ -39,40 +36,58 @@ impl Process {
         mut command: Command,
         memory_mib: u64,
         patience: Duration,
-    ) -> anyhow::Result<(Self, Greeting)> {
+    ) -> Result<(Self, Greeting), NoReply> {
         #[derive(Deserialize)]
         struct Head {
             protocol: u32,
         }
-        let (log, stderr) = Log::new()?;
+        let program = command.get_program().to_owned();
+        let cannot_start = |error| NoReply::Broken(format!("cannot start {program:?}: {error}"));
+        let (log, stderr) = Log::new().map_err(cannot_start)?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr);
-        let (family, stdin, stdout) = Family::spawn(&mut command, memory_mib)
-            .map_err(|error| anyhow!("cannot start {:?}: {error}", command.get_program()))?;
+        let (tree, stdin, stdout) =
+            ProcessTree::spawn(&mut command, memory_mib).map_err(cannot_start)?;
         let (requests, outbox) = mpsc::channel();
         let (inbox, lines) = mpsc::channel();
-        thread::spawn(move || converse(stdin, stdout, &outbox, &inbox));
+        thread::spawn(move || relay(stdin, stdout, &outbox, &inbox));
 
-        let mut process = Self { family, requests: Some(requests), lines, log };
-        let no_greeting = |(_, why): Fault| anyhow!("the adapter gave no greeting: {why}");
+        let mut process = Self { tree, requests: Some(requests), lines, log };
+        let no_greeting = |mut why: NoReply| {
+            why.message().insert_str(0, "the adapter gave no greeting: ");
+            why
+        };
         let line = process.next_line(patience).map_err(no_greeting)?;
-        let Head { protocol } = parse(&line).map_err(no_greeting)?;
-        ensure!(
-            protocol == protocol::VERSION,
-            "the adapter speaks protocol {protocol}, not {}",
-            protocol::VERSION
-        );
+        let (Head { protocol }, ours) = (parse(&line).map_err(no_greeting)?, protocol::VERSION);
+        if protocol != ours {
+            let why = format!("the adapter speaks protocol {protocol}, not {ours}");
+            return Err(NoReply::Broken(why));
+        }
         // What it printed while starting explains no later reply.
-        process.log.take(PARTING);
+        process.log.take(GRACE);
         Ok((process, parse(&line).map_err(no_greeting)?))
     }
 
-    pub fn ask(&mut self, request: &Request, patience: Duration) -> Result<Reply, Fault> {
+    /// With `trace`, both lines are printed after that name.
+    pub fn ask(
+        &mut self,
+        request: &Request,
+        patience: Duration,
+        trace: Option<&str>,
+    ) -> Result<Reply, NoReply> {
+        let show = |arrow: char, line: &[u8]| {
+            let Some(name) = trace else { return };
+            let line = String::from_utf8_lossy(line);
+            text::note(&format!("{name} {arrow} {}", line.trim_end()));
+        };
         let line =
-            serde_json::to_string(request).map_err(|error| (Verdict::NotRun, error.to_string()))?;
+            serde_json::to_string(request).map_err(|error| NoReply::NotSent(error.to_string()))?;
+        show('<', line.as_bytes());
         self.log.clear();
         // If the conversation is over, waiting for the reply says how it ended.
         let _ = self.requests.as_ref().map(|requests| requests.send(line + "\n"));
-        let mut reply = parse(&self.next_line(patience)?)?;
+        let line = self.next_line(patience)?;
+        show('>', &line);
+        let mut reply = parse(&line)?;
         if let Reply::Refused { message } | Reply::Broken { message } = &mut reply {
             *message = self.with_log(message);
         }
@@ -80,54 +95,54 @@ impl Process {
     }
 
     /// Ends the adapter's input, which asks it to exit.
-    pub fn dismiss(&mut self) {
+    pub fn close_input(&mut self) {
         self.requests = None;
     }
 
     /// Gives the adapter a moment to exit.
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
         const PAUSE: Duration = Duration::from_millis(2);
-        (0..ticks(PARTING, PAUSE)).find_map(|_| {
-            self.family.exit_status().or_else(|| {
+        (0..ticks(GRACE, PAUSE)).find_map(|_| {
+            self.tree.exit_status().or_else(|| {
                 thread::sleep(PAUSE);
                 None
             })
         })
     }
 
-    fn next_line(&mut self, patience: Duration) -> Result<Vec<u8>, Fault> {
+    fn next_line(&mut self, patience: Duration) -> Result<Vec<u8>, NoReply> {
         for _ in 0..ticks(patience, TICK) {
             let line = match self.lines.recv_timeout(TICK) {
-                Err(RecvTimeoutError::Timeout) if self.family.exit_status().is_none() => continue,
+                Err(RecvTimeoutError::Timeout) if self.tree.exit_status().is_none() => continue,
                 // A child of the adapter may hold its output open.
                 Err(RecvTimeoutError::Timeout) => {
-                    self.family.kill();
-                    self.lines.recv_timeout(PARTING).unwrap_or_default()
+                    self.tree.kill();
+                    self.lines.recv_timeout(GRACE).unwrap_or_default()
                 }
                 received => received.unwrap_or_default(),
             };
             return if line.ends_with(b"\n") { Ok(line) } else { Err(self.broke_off(line.len())) };
         }
-        Err((Verdict::Timeout, self.with_log(&format!("no reply within {patience:?}"))))
+        Err(NoReply::Late(self.with_log(&format!("no reply within {patience:?}"))))
     }
 
-    fn broke_off(&mut self, length: usize) -> Fault {
+    fn broke_off(&mut self, length: usize) -> NoReply {
         let story = if length as u64 == LONGEST_LINE {
             format!("the adapter printed {} MiB with no end of line", LONGEST_LINE >> 20)
         } else {
             let ended = |status| format!("the adapter ended with {status}");
             self.exit_status().map_or("the adapter closed its output".into(), ended)
         };
-        (Verdict::Crash, self.with_log(&story))
+        NoReply::Broken(self.with_log(&story))
     }
 
     fn with_log(&mut self, message: &str) -> String {
-        format!("{}\n{}", shortened(message, 2000), self.log.take(PARTING)).trim_end().to_owned()
+        format!("{}\n{}", shortened(message, 2000), self.log.take(GRACE)).trim_end().to_owned()
     }
 }
 
 /// Passes on one line, then one request, and so on. Either can block for good.
-fn converse(
+fn relay(
     mut stdin: ChildStdin,
     stdout: ChildStdout,
     outbox: &Receiver<String>,
@@ -144,15 +159,15 @@ fn converse(
     }
 }
 
-fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T, Fault> {
+fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T, NoReply> {
     serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)).map_err(
         |error| {
             let beginning = String::from_utf8_lossy(&line[..line.len().min(100)]);
             let error = shortened(&error.to_string(), 1000);
-            (
-                Verdict::Crash,
-                format!("the adapter broke the protocol with {:?}: {error}", beginning.trim_end()),
-            )
+            NoReply::Broken(format!(
+                "the adapter broke the protocol with {:?}: {error}",
+                beginning.trim_end()
+            ))
         },
     )
 }

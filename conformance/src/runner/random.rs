@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::Runner;
-use super::trial::Origin;
+use super::attempt::Attempt;
+use super::case_run::{CaseRun, Origin, Try};
 use crate::generate::{self, Hazard, Hazards};
 use crate::judge::Failure;
 use crate::plan::Plan;
@@ -17,11 +18,11 @@ use crate::scenario::{self, Case, Scenario};
 const MOST_SHRUNK: usize = 20;
 
 impl Runner {
-    /// Draws scenarios, named as files in `folder`. They keep clear of what the players are known
-    /// to get wrong, so that each failure is news.
+    /// Draws scenarios, named as files in `folder`. They keep clear of what the participants are
+    /// known to get wrong, so that each failure is news.
     pub fn draw(&self, count: usize, seed: u64, folder: &Path) -> Result<Vec<Case>> {
         let lists: Vec<_> =
-            self.players.iter().map(|player| self.list_name(&player.name)).collect();
+            self.participants.iter().map(|each| self.list_name(&each.name)).collect();
         let alone = lists.len() == 1;
         let is_safe = |hazard: &Hazard| {
             let listed = |case| lists.iter().any(|list| self.known.mentions(list, case));
@@ -37,7 +38,7 @@ impl Runner {
 
     /// Runs drawn cases. Each that fails is shrunk, saved under its name, and run again.
     pub fn run_drawn(&self, cases: &mut [Case]) -> Result<Vec<CaseResult>> {
-        let mut results = self.in_parallel(cases, |case| self.run_case(case))?;
+        let mut results = self.run_each(cases)?;
         let mut shrunk = 0;
         for (case, results) in cases.iter_mut().zip(&mut results) {
             let Some(failed) = results.iter().find(|result| result.fails_the_run()) else {
@@ -58,14 +59,12 @@ impl Runner {
 
     /// The smallest scenario in which the same pair fails the same kind of request the same way.
     fn shrink(&self, case: &Case, failed: &CaseResult) -> Scenario {
-        let player = |name: &str| self.players.iter().find(|player| player.name == name);
         let kind_of_failure = |scenario: &Scenario| {
-            let (writer, reader) = (player(&failed.writer)?, player(&failed.reader)?);
-            let plan = Plan::of(scenario).ok()?;
-            let outcome = self.with_trial(case, &plan, |trial| {
-                trial.write_and_read(Origin::Written(writer), reader, trial.hasty())
-            });
-            outcome.ok()?.err().as_ref().map(Failure::kind)
+            let writer = Origin::Written(self.participant(&failed.writer)?);
+            let run = CaseRun { runner: self, case, plan: &Plan::of(scenario).ok()? };
+            let tried = run.write_and_read(writer, self.participant(&failed.reader)?, Try::First);
+            let Attempt { result, leases, .. } = tried.ok()?;
+            result.map(|_| leases.release()).err().as_ref().map(Failure::kind)
         };
         let kind = kind_of_failure(&case.scenario);
         generate::shrink(case.scenario.clone(), |smaller| {

@@ -122,8 +122,9 @@ fn a_wrong_dataset_is_blamed_on_its_writer() {
 }
 
 #[test]
-fn a_failure_that_a_fresh_process_does_not_repeat_is_no_failure() {
-    Bench::new().run_faulty("wrong-once", "").assert(0, "4 passed");
+fn a_failure_that_a_fresh_process_does_not_repeat_is_flaky() {
+    let ran = judged("wrong-once", "", Verdict::Flaky, "element 5 of [2, 3]");
+    assert_eq!(ran.victim().difference.as_ref().unwrap().actual, "7");
 }
 
 #[test]

@@ -80,7 +80,7 @@ impl Bench {
         self.write("faulty.py", include_str!("faulty_adapter.py"));
         let python = if cfg!(windows) { "python" } else { "python3" };
         let line = format!("{python} -S faulty.py {fault} notes \"{SUITE}\"");
-        format!("--adapter {}", shlex::try_quote(&line).unwrap())
+        format!("--impl reference --adapter {}", shlex::try_quote(&line).unwrap())
     }
 
     /// Runs both scenarios, one after the other, with a faulty adapter.

@@ -8,11 +8,10 @@ mod writer;
 
 use bp5::Writer;
 
-use crate::judge::Adapter;
+use crate::judge::{Adapter, NoReply};
 use crate::protocol::{
     self, Feature, Greeting, ReaderCapabilities, Reply, Request, WriterCapabilities,
 };
-use crate::report::Verdict;
 use crate::storage::Storage;
 
 /// The library's own errors are refusals. These are the adapter's.
@@ -107,7 +106,7 @@ impl Reference {
 }
 
 impl Adapter for Reference {
-    fn ask(&mut self, request: &Request) -> Result<Reply, (Verdict, String)> {
+    fn ask(&mut self, request: &Request) -> Result<Reply, NoReply> {
         Ok(self.answer(request))
     }
 }

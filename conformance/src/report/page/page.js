@@ -2,15 +2,17 @@
 
 const STANDINGS = {
   pass: "passed",
+  fixed: "fixed",
   known: "known failures",
+  old: "old failures",
   open: "open differences",
   new: "new failures",
   stale: "stale known failures",
   unsupported: "unsupported",
   "not-run": "not run",
 };
-const GRAVEST_FIRST = ["new", "stale", "known", "open", "pass", "not-run", "unsupported"];
-const FAILURES = GRAVEST_FIRST.slice(0, 4);
+const GRAVEST_FIRST = ["new", "stale", "fixed", "known", "old", "open", "pass", "not-run", "unsupported"];
+const FAILURES = GRAVEST_FIRST.slice(0, 6);
 const FIRST_ROWS = 20;
 const MORE_ROWS = 200;
 
@@ -89,7 +91,7 @@ function cell(results) {
   const { pair } = results[0];
   const judged = results.filter(ran).length;
   const score = judged
-    ? [el("b", {}, number(counts.get("pass") ?? 0)), el("small", {}, ` / ${number(judged)}`)]
+    ? [el("b", {}, number((counts.get("pass") ?? 0) + (counts.get("fixed") ?? 0))), el("small", {}, ` / ${number(judged)}`)]
     : [el("small", {}, STANDINGS[gravest(counts)])];
   const title = `${pair.writer} to ${pair.reader}; ${describe(counts)}`;
   return el("td", {}, toggle("pair", pair, { className: gravest(counts), title }, ...score, bar(counts)));
@@ -131,7 +133,7 @@ function details(result) {
   const list = el("dl");
   const add = (term, ...content) => list.append(el("dt", {}, term), el("dd", {}, ...content));
   const { difference, case: { rules, scenario } } = result;
-  for (const id of rules) {
+  for (const id of new Set(result.rule ? [result.rule, ...rules] : rules)) {
     const rule = report.rules.find((candidate) => candidate.id === id);
     add("Rule", code(id), rule && ` (${rule.level}) ${rule.summary}`);
   }
@@ -143,6 +145,8 @@ function details(result) {
   }
   if (result.message) add("Message", code(result.message));
   if (result.reason) add("Listed as", result.reason);
+  if (result.baseline) add("Baseline", result.baseline);
+  if (result.kept) add("Dataset", code(result.kept));
   if (result.replay) add("Replay", el("pre", { className: "replay" }, result.replay));
   const text = report.scenarios.get(scenario);
   const folded = text && el("details", {}, el("summary", {}, code(scenario)), el("pre", {}, text));

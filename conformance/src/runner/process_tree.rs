@@ -6,12 +6,12 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus};
 
 pub(crate) use system::on_interrupt;
 
-pub(super) struct Family {
+pub(super) struct ProcessTree {
     child: Child,
     group: Option<system::Group>,
 }
 
-impl Family {
+impl ProcessTree {
     /// `command` pipes its input and output. A cap of zero is none.
     pub fn spawn(
         command: &mut Command,
@@ -20,9 +20,9 @@ impl Family {
         let cap = (memory_mib > 0).then(|| memory_mib.saturating_mul(1 << 20));
         let (mut child, group) = system::spawn(command, cap)?;
         let pipes = child.stdin.take().zip(child.stdout.take());
-        let family = Self { child, group: Some(group) };
+        let tree = Self { child, group: Some(group) };
         let (stdin, stdout) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok((family, stdin, stdout))
+        Ok((tree, stdin, stdout))
     }
 
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
@@ -35,7 +35,7 @@ impl Family {
     }
 }
 
-impl Drop for Family {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         self.kill();
         let _ = self.child.wait();
@@ -47,10 +47,10 @@ mod system {
     use std::os::unix::process::CommandExt;
     use std::process::{Child, Command};
     use std::sync::Mutex;
-    use std::{io, process, thread};
+    use std::{io, mem, process, ptr, thread};
 
     use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, setrlimit};
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     use signal_hook::iterator::Signals;
 
     use crate::runner::locked;
@@ -84,20 +84,38 @@ mod system {
         }
     }
 
-    /// Adapters have groups of their own, which the terminal's Ctrl-C does not reach.
-    pub fn on_interrupt(clean_up: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
-        thread::spawn(move || {
-            let Some(signal) = signals.forever().next() else { return };
-            // The lock is never given back, so no adapter starts after this.
-            let living = locked(&LIVING);
-            for &leader in living.iter() {
-                let _ = kill_process_group(leader, Signal::KILL);
-            }
-            clean_up();
-            process::exit(128 + signal);
-        });
+    /// When the program is told to stop, it kills every adapter, does each `act`, the last given
+    /// first, and exits. Adapters have groups of their own, which Ctrl-C does not reach.
+    pub fn on_interrupt(act: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        static ACTS: Mutex<Vec<Box<dyn FnOnce() + Send>>> = Mutex::new(Vec::new());
+        let mut acts = locked(&ACTS);
+        if acts.is_empty() {
+            let hang_up = (!is_ignored(SIGHUP)).then_some(SIGHUP);
+            let mut signals = Signals::new([SIGINT, SIGQUIT, SIGTERM].into_iter().chain(hang_up))?;
+            thread::spawn(move || {
+                let Some(signal) = signals.forever().next() else { return };
+                // The lock is never given back: no adapter starts after this, and no case learns
+                // that its adapter died.
+                let living = locked(&LIVING);
+                for &leader in living.iter() {
+                    let _ = kill_process_group(leader, Signal::KILL);
+                }
+                locked(&ACTS).drain(..).rev().for_each(|act| act());
+                process::exit(128 + signal);
+            });
+        }
+        acts.push(Box::new(act));
         Ok(())
+    }
+
+    /// `nohup` starts a program with hang-ups ignored, and a handler would undo that.
+    fn is_ignored(signal: i32) -> bool {
+        // SAFETY: zeros make a valid `sigaction`, and with no new action the call only fills it in.
+        unsafe {
+            let mut current: libc::sigaction = mem::zeroed();
+            libc::sigaction(signal, ptr::null(), &mut current) == 0
+                && current.sa_sigaction == libc::SIG_IGN
+        }
     }
 }
 
@@ -133,15 +151,24 @@ mod system {
             }
             let job = OwnedHandle::from_raw_handle(handle);
             let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
-            SetInformationJobObject(handle, class, ptr::from_ref(&limits).cast(), size);
-            let child = command.spawn()?;
-            AssignProcessToJobObject(handle, child.as_raw_handle());
+            if SetInformationJobObject(handle, class, ptr::from_ref(&limits).cast(), size) == 0 {
+                return Err(io::Error::last_os_error());
+            }
+            let mut child = command.spawn()?;
+            if AssignProcessToJobObject(handle, child.as_raw_handle()) == 0 {
+                let error = io::Error::last_os_error();
+                // A child that has ended already joins no job, and its exit status says more.
+                if !matches!(child.try_wait(), Ok(Some(_))) {
+                    let _ = child.kill().and_then(|()| child.wait());
+                    return Err(error);
+                }
+            }
             Ok((child, job))
         }
     }
 
     /// However the runner ends, Windows closes its jobs.
-    pub fn on_interrupt(_clean_up: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    pub fn on_interrupt(_act: impl FnOnce() + Send + 'static) -> io::Result<()> {
         Ok(())
     }
 }

@@ -1,0 +1,110 @@
+//! What went wrong in a case, in words and in fields.
+
+use std::fmt;
+
+use super::compare::Mismatch;
+use super::wording;
+use crate::protocol::Request;
+use crate::report::{CaseResult, Difference, Site, Verdict};
+use crate::scenario::Author;
+
+/// Something that went wrong in a case. Stored known failures match the words that it displays.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub verdict: Verdict,
+    /// The request, in words.
+    pub question: String,
+    /// The rest of the story.
+    pub detail: String,
+    pub site: Box<Site>,
+    pub difference: Option<Box<Difference>>,
+    /// Whose run failed, if the failure came while writing or lies in the files.
+    pub author: Option<Author>,
+    /// What else went wrong afterwards, since a case goes on while its adapter answers.
+    pub later: Vec<Failure>,
+}
+
+impl Failure {
+    pub(super) fn new(verdict: Verdict, request: &Request, detail: impl Into<String>) -> Self {
+        let (question, detail) = (wording::question(request), detail.into());
+        let site = Box::new(site_of(request));
+        Self { verdict, question, detail, site, difference: None, author: None, later: Vec::new() }
+    }
+
+    /// The first of these, with the others as its later ones.
+    pub(super) fn first_of(failures: Vec<Self>) -> Option<Self> {
+        let mut failures = failures.into_iter();
+        failures.next().map(|first| Self { later: failures.collect(), ..first })
+    }
+
+    /// Says where the answer departs from the right one.
+    pub(super) fn showing(mut self, mismatch: Mismatch) -> Self {
+        let Mismatch { aspect, name, at, expected, actual } = mismatch;
+        self.detail = format!("{at} is {actual}, not {expected}");
+        let at = format!("{}, {at}", self.question);
+        self.difference = Some(Box::new(Difference { at, expected, actual }));
+        self.site.aspect = Some(aspect);
+        self.site.variable = name.or(self.site.variable);
+        self
+    }
+
+    pub(super) fn in_step(mut self, step: usize) -> Self {
+        self.detail = format!("in step {step}, {}", self.detail);
+        self.site.step = Some(step);
+        self
+    }
+
+    pub(super) fn by(self, author: Author) -> Self {
+        Self { author: Some(author), ..self }
+    }
+
+    /// Fills in a result.
+    pub(crate) fn record(&self, result: CaseResult) -> CaseResult {
+        CaseResult {
+            verdict: self.verdict,
+            message: Some(self.to_string()),
+            site: Some(Site::clone(&self.site)),
+            difference: self.difference.as_deref().cloned(),
+            ..result
+        }
+    }
+
+    /// The verdict and the sort of request, apart from names and numbers.
+    pub(crate) fn kind(&self) -> (Verdict, String) {
+        (self.verdict, self.question.split('"').next().unwrap_or_default().to_owned())
+    }
+
+    /// Whether the adapter gave no answer in time, which a busy machine may explain.
+    pub(crate) fn is_timeout(&self) -> bool {
+        self.verdict == Verdict::Timeout
+    }
+
+    /// What is left of this failure once a second try, in fresh processes, has passed.
+    pub(crate) fn unrepeated(&self) -> Option<Self> {
+        let Self { verdict, detail, .. } = self;
+        let detail =
+            format!("{detail}\nThis was {verdict}, and a fresh process did not repeat it.");
+        let flaky = Self { verdict: Verdict::Flaky, detail, ..self.clone() };
+        (verdict.is_failure() && !self.is_timeout()).then_some(flaky)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.question, self.detail)
+    }
+}
+
+/// A site has the names and values that the request has in the protocol.
+fn site_of(request: &Request) -> Site {
+    let fields = serde_json::to_value(request).unwrap_or_default();
+    let text = |key: &str| fields[key].as_str().map(str::to_owned);
+    let number = |key: &str| fields[key].as_u64().and_then(|number| number.try_into().ok());
+    Site {
+        request: text("request").unwrap_or_default(),
+        variable: text("variable"),
+        step: number("step"),
+        block: number("block"),
+        ..Site::default()
+    }
+}
