@@ -94,7 +94,8 @@ pub fn cases_of(name: &str, bytes: &[u8]) -> Result<Vec<Case>> {
     };
     let scenario: Scenario = file.parse()?;
     check_rules(&scenario.rules).map_err(|mistake| file.locate(&mistake))?;
-    Ok(scenario.variants().into_iter().map(case).collect())
+    let variants = scenario.variants().map_err(|why| file.locate(&why.into()))?;
+    Ok(variants.into_iter().map(case).collect())
 }
 
 fn check_rules(ids: &[String]) -> Result<(), Mistake> {

@@ -30,8 +30,9 @@ impl From<Version> for u32 {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mistake {
     message: String,
-    /// From the innermost table outwards: the key of a list, and a position in it.
-    path: Vec<(&'static str, usize)>,
+    /// From the innermost table outwards: the keys of some lists, and a position that counts
+    /// through them.
+    path: Vec<(Vec<&'static str>, usize)>,
 }
 
 impl<T: Into<String>> From<T> for Mistake {
@@ -43,9 +44,17 @@ impl<T: Into<String>> From<T> for Mistake {
 impl Mistake {
     /// Places a mistake in entry `position` of the list `key`.
     pub fn within<E: Into<Self>>(key: &'static str, position: usize) -> impl Fn(E) -> Self {
+        move |mistake| Self::within_lists(&[key], position)(mistake)
+    }
+
+    /// Likewise, where several lists make one.
+    pub(crate) fn within_lists<E: Into<Self>>(
+        keys: &[&'static str],
+        position: usize,
+    ) -> impl Fn(E) -> Self {
         move |mistake| {
             let mut mistake = mistake.into();
-            mistake.path.push((key, position));
+            mistake.path.push((keys.to_vec(), position));
             mistake
         }
     }
@@ -86,11 +95,12 @@ impl<'a> TomlFile<'a> {
         self.error_at(self.offset_of(&mistake.path).unwrap_or(0), &mistake.message)
     }
 
-    fn offset_of(&self, path: &[(&str, usize)]) -> Option<usize> {
+    fn offset_of(&self, path: &[(Vec<&str>, usize)]) -> Option<usize> {
         let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
         let (mut value, mut offset) = (&root, 0);
-        for &(key, position) in path.iter().rev() {
-            let entry = value.get(key)?.get_ref().get(position)?;
+        for (keys, position) in path.iter().rev() {
+            let lists = keys.iter().filter_map(|key| value.get(key)?.get_ref().as_array());
+            let entry = lists.flatten().nth(*position)?;
             (value, offset) = (entry.get_ref(), entry.span().start);
         }
         Some(offset)

@@ -44,6 +44,20 @@ pub(super) fn replies(expected: &Reply, actual: &Reply, exchange: &Exchange) -> 
         (Reply::Array { array: expected }, Reply::Array { array }) => {
             arrays(expected, array, exchange.tolerance)
         }
+        (Reply::Arrays { arrays: expected }, Reply::Arrays { arrays: actual }) => {
+            let gets = exchange.request.gets();
+            values(Aspect::Count, "the number of arrays", expected.len(), actual.len()).or_else(
+                || {
+                    gets.iter().zip(expected).zip(actual).find_map(|((get, expected), actual)| {
+                        let inner = arrays(expected, actual, exchange.tolerance)?;
+                        let which =
+                            (gets.len() > 1).then(|| format!("{}, ", wording::reading(get)));
+                        let name = Some(get.target.variable.clone());
+                        Some(Mismatch { name, at: which.unwrap_or_default() + &inner.at, ..inner })
+                    })
+                },
+            )
+        }
         (Reply::Variables { variables: expected }, Reply::Variables { variables }) => {
             let name = |entry: &VariableEntry| entry.name.clone();
             by_name("variable", expected, variables, name, |expected, actual| {

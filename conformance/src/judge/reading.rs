@@ -89,8 +89,7 @@ impl Session<'_, '_> {
         path: &Path,
         work: impl FnOnce(&mut Self) -> Result<(), Failure>,
     ) -> Result<(), Failure> {
-        let (access, order) = (self.access(), self.reading.order);
-        let open = Request::OpenReader { path: path.to_owned(), access, order };
+        let open = self.reading.open(path);
         let opened = command(self.adapter, &open).and_then(|refusal| match refusal {
             None => work(&mut self),
             Some(refusal) => self.tolerate(refusal, self.reading.may_give_up),

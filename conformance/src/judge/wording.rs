@@ -12,7 +12,7 @@ pub(super) fn question(request: &Request) -> String {
     match request {
         Request::OpenWriter(open) if open.append => "opening to append".into(),
         Request::OpenWriter(_) => "opening to write".into(),
-        Request::WriteStep { .. } => "writing a step".into(),
+        Request::WriteStep { .. } | Request::WriteOperations { .. } => "writing a step".into(),
         Request::CloseWriter { .. } => "closing the writer".into(),
         Request::OpenReader { access: Access::Steps, .. } => "opening to read step by step".into(),
         Request::OpenReader { access: Access::Random, .. } => "opening for random access".into(),
@@ -25,12 +25,17 @@ pub(super) fn question(request: &Request) -> String {
         Request::Statistics { target: of, block } => {
             format!("the statistics of {}", target(of, *block))
         }
-        Request::Get(get) => reading(get),
+        Request::Get(get) | Request::Digest(get) => reading(get),
+        Request::ReadOperations { .. } => match &request.gets()[..] {
+            [only] => reading(only),
+            [first, others @ ..] => format!("{}, and {} more", reading(first), others.len()),
+            [] => "reading nothing".into(),
+        },
         Request::CloseReader => "closing the reader".into(),
     }
 }
 
-fn reading(get: &Get) -> String {
+pub(super) fn reading(get: &Get) -> String {
     let mut words = format!("reading {}", target(&get.target, get.block));
     let details = [
         get.steps.map(|steps| format!(", {steps} steps")),
@@ -55,6 +60,8 @@ pub(super) fn reply(reply: &Reply) -> String {
         Reply::Description { element, shape: None } => format!("{element} with no shape"),
         Reply::Statistics { bounds: None } => "unknown".into(),
         Reply::Statistics { bounds: Some(found) } | Reply::Array { array: found } => array(found),
+        Reply::Arrays { arrays } => arrays.iter().map(array).collect::<Vec<_>>().join(" and "),
+        Reply::Digest { digest } => format!("digest {}", name(digest)),
         _ => "an answer".into(),
     }
 }

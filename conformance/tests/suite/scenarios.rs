@@ -74,7 +74,7 @@ fn mistakes_are_refused_with_their_line() {
     let files = [
         step("{ name = 'w', shap = [2] }"),
         step("{ name = 'w', type = 'f46' }"),
-        step("{ name = 'w', shape = [2], start = [1], count = [2] }"),
+        step("{ name = 'w', shape = [2], start = [1, 0], count = [2] }"),
         step("{ name = 'w', shape = [2], values = [1, 2, 3] }"),
         step("{ name = 'w', type = 'u8', value = 256 }"),
         step("{ name = 'w', rank = 1 }"),

@@ -10,8 +10,7 @@ use arbitrary::{Arbitrary, Unstructured};
 
 pub use shrink::shrink;
 
-use crate::scenario::{Axes, Scenario};
-use crate::toml_file::Version;
+use crate::scenario::Scenario;
 
 /// Enough bytes for the largest scenario. With fewer, the rest of it is as plain as can be.
 pub const ENOUGH_BYTES: usize = 1024;
@@ -97,16 +96,12 @@ impl Choices<'_, '_> {
 pub fn scenario(bytes: &mut Unstructured, hazards: &Hazards) -> Scenario {
     let mut choose = Choices { bytes, hazards };
     let mut scenario = Scenario {
-        version: Version,
         about: "A generated scenario: data comes back as written.".into(),
         rules: vec!["VAR-3".into()],
-        quote_refusals: false,
-        memory_limit: None,
-        expand: Axes::default(),
         runs: runs::draw(&mut choose),
-        reads: Vec::new(),
+        ..Scenario::default()
     };
-    scenario.reads = reads::draw(&mut choose, &scenario.runs);
+    scenario.reads = reads::draw(&mut choose, &scenario);
     scenario
 }
 

@@ -7,12 +7,13 @@ use super::{Choices, Hazard};
 use crate::model::{Block, Dataset, Number, Variable};
 use crate::plan::dataset_of;
 use crate::protocol::{Order, Placement, Strides, Type};
-use crate::scenario::{Approach, Ask, Read, Run, Topic};
+use crate::scenario::{Approach, Ask, Read, Scenario, Topic};
 
-pub(super) fn draw(choose: &mut Choices, runs: &[Run]) -> Vec<Read> {
-    let dataset = dataset_of(runs).unwrap_or_default();
-    let names: BTreeSet<_> = dataset.steps.iter().flat_map(|step| step.variables.keys()).collect();
-    let histories: Vec<_> = names.into_iter().map(|name| dataset.history(name)).collect();
+pub(super) fn draw(choose: &mut Choices, scenario: &Scenario) -> Vec<Read> {
+    let runs = &scenario.runs;
+    let dataset = dataset_of(scenario).unwrap_or_default();
+    let dataset = if runs[0].flatten { dataset.flattened() } else { dataset };
+    let histories: Vec<_> = Dataset::histories(&dataset.steps).into_values().collect();
     let has_joined = histories.iter().any(|history| is_joined(history[0]));
     let live = !runs[0].flatten && choose.one_in(8);
     let read = |access| {
@@ -23,13 +24,13 @@ pub(super) fn draw(choose: &mut Choices, runs: &[Run]) -> Vec<Read> {
             histories.iter().filter_map(|history| hazard(history, random, runs.len() > 1));
         if hazards.any(|hazard| !choose.may(hazard)) {
             let asks = vec![Ask { topic: Topic::Attributes, ..Ask::default() }];
-            return Read { access: Approach::Random, order, may_refuse: false, asks };
+            return Read { access: Approach::Random, order, asks, ..Read::default() };
         }
         let mut asks = vec![Ask { topic: Topic::Everything, ..Ask::default() }];
         for _ in 0..choose.up_to(4) {
             asks.extend(ask(choose, &dataset, random, order));
         }
-        Read { access, order, may_refuse: false, asks }
+        Read { access, order, asks, ..Read::default() }
     };
     [if live { Approach::Live } else { Approach::Steps }, Approach::Random].map(read).into()
 }
@@ -64,7 +65,7 @@ fn ask(choose: &mut Choices, dataset: &Dataset, random: bool, order: Order) -> O
     let number = choose.up_to(dataset.steps.len().checked_sub(1)?);
     let variables = &dataset.steps[number].variables;
     let (name, variable) = variables.iter().nth(choose.up_to(variables.len().checked_sub(1)?))?;
-    let history = dataset.history(name);
+    let history = Dataset::histories(&dataset.steps).remove(&name[..])?;
     let position = history.iter().position(|other| std::ptr::eq(*other, variable))?;
     let step = Some(if random { position } else { number });
     let mut ask = Ask { name: Some(name.clone()), step, ..Ask::default() };

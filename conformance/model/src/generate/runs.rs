@@ -2,7 +2,7 @@
 
 use super::{Choices, Hazard};
 use crate::protocol::{OperatorName, Order, Strides, Type};
-use crate::scenario::{Attribute, Literal, Put, Run, Step};
+use crate::scenario::{Attribute, Literal, Operation, Put, Run, Step};
 
 const NAMES: [&str; 5] = ["a", "mesh/x", "under_score_2", "température", "two words"];
 const ODD_NAME: &str = "rho (kg/m3)";
@@ -117,8 +117,11 @@ fn step(choose: &mut Choices, variables: &[Variable], run: &Run) -> Step {
         let position = choose.up_to(puts.len() - 1);
         puts[position].flush = true;
     }
-    let attributes = choose.one_in(3).then(|| attribute(choose, run)).into_iter().collect();
-    Step { repeat: None, attributes, puts }
+    let attributes = choose.one_in(3).then(|| Operation::Attribute(attribute(choose, run)));
+    Step {
+        repeat: None,
+        operations: attributes.into_iter().chain(puts.into_iter().map(Operation::from)).collect(),
+    }
 }
 
 /// An attribute that is set again keeps its type, which its name therefore tells.

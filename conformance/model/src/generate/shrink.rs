@@ -1,7 +1,9 @@
 //! Makes a failing scenario as small as it can be while it goes on failing.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::protocol::Order;
-use crate::scenario::{Approach, Ask, Put, Read, Run, Scenario, Step};
+use crate::scenario::{Approach, Ask, Operation, Put, Read, Run, Scenario, Step};
 
 /// Changes to a part of a scenario, each of which makes it smaller or leaves it as it is.
 type Edits<T> = Vec<Box<dyn Fn(&mut T)>>;
@@ -45,6 +47,15 @@ fn of_list<T: 'static, U: 'static>(
     edits
 }
 
+/// Removing each parameter.
+fn of_parameters<T: 'static>(
+    parameters: &BTreeMap<String, String>,
+    table: fn(&mut T) -> &mut BTreeMap<String, String>,
+) -> Edits<T> {
+    let remove = |key| Box::new(move |owner: &mut T| drop(table(owner).remove(&key))) as _;
+    parameters.keys().cloned().map(remove).collect()
+}
+
 fn simple<T: 'static>(edits: &[fn(&mut T)]) -> Edits<T> {
     edits.iter().map(|&edit| Box::new(edit) as _).collect()
 }
@@ -52,11 +63,12 @@ fn simple<T: 'static>(edits: &[fn(&mut T)]) -> Edits<T> {
 fn of_scenario(scenario: &Scenario) -> Edits<Scenario> {
     let mut edits =
         of_list(&scenario.reads, |scenario: &mut Scenario| &mut scenario.reads, of_read);
-    let puts = scenario.runs.iter().flat_map(|run| &run.steps).flat_map(|step| &step.puts);
-    for name in puts.map(|put| put.name.clone()).collect::<std::collections::BTreeSet<_>>() {
+    let puts = scenario.runs.iter().flat_map(|run| &run.steps).flat_map(Step::puts);
+    for name in puts.map(|put| put.name.clone()).collect::<BTreeSet<_>>() {
         edits.push(Box::new(move |scenario| {
-            let steps = scenario.runs.iter_mut().flat_map(|run| &mut run.steps);
-            steps.for_each(|step| step.puts.retain(|put| put.name != name));
+            let is_other =
+                |one: &Operation| !matches!(one, Operation::Put(put) if put.name == name);
+            scenario.steps_mut().for_each(|step| step.operations.retain(is_other));
         }));
     }
     edits.extend(of_list(&scenario.runs, |scenario: &mut Scenario| &mut scenario.runs, of_run));
@@ -68,9 +80,12 @@ fn of_run(run: &Run) -> Edits<Run> {
     edits.extend(simple::<Run>(&[
         |run| {
             (run.ranks, run.data_files) = (None, None);
-            for step in &mut run.steps {
-                step.puts.iter_mut().for_each(|put| put.rank = None);
-                step.attributes.iter_mut().for_each(|attribute| attribute.rank = None);
+            for operation in run.steps.iter_mut().flat_map(|step| &mut step.operations) {
+                match operation {
+                    Operation::Put(put) => put.rank = None,
+                    Operation::Attribute(attribute) => attribute.rank = None,
+                    _ => {}
+                }
             }
         },
         |run| run.data_files = None,
@@ -78,20 +93,32 @@ fn of_run(run: &Run) -> Edits<Run> {
         |run| run.statistics = None,
         |run| run.keep_steps = None,
         |run| run.flatten = false,
+        |run| run.transport = None,
     ]));
+    edits.extend(of_parameters(&run.parameters, |run: &mut Run| &mut run.parameters));
     edits
 }
 
 fn of_step(step: &Step) -> Edits<Step> {
-    let mut edits =
-        of_list(&step.attributes, |step: &mut Step| &mut step.attributes, |_| Vec::new());
-    edits.extend(of_list(&step.puts, |step: &mut Step| &mut step.puts, of_put));
-    edits
+    of_list(&step.operations, |step: &mut Step| &mut step.operations, of_operation)
 }
 
-fn of_put(_: &Put) -> Edits<Put> {
+fn of_operation(_: &Operation) -> Edits<Operation> {
+    let on_put = |edit: Box<dyn Fn(&mut Put)>| {
+        Box::new(move |operation: &mut Operation| {
+            if let Operation::Put(put) = operation {
+                edit(put);
+            }
+        }) as _
+    };
+    of_put().into_iter().map(on_put).collect()
+}
+
+fn of_put() -> Edits<Put> {
     simple::<Put>(&[
         |put| put.flush = false,
+        |put| put.mode = None,
+        |put| put.overload = None,
         |put| put.strides = None,
         |put| put.operator = None,
         |put| put.values = None,
@@ -107,15 +134,25 @@ fn of_read(read: &Read) -> Edits<Read> {
     let mut edits = of_list(&read.asks, |read: &mut Read| &mut read.asks, of_ask);
     edits.extend(simple::<Read>(&[
         |read| read.order = Order::RowMajor,
+        |read| read.transport = None,
+        |read| {
+            read.ranks = None;
+            read.asks.iter_mut().for_each(|ask| ask.rank = None);
+        },
         |read| {
             read.access = if read.access == Approach::Live { Approach::Steps } else { read.access }
         },
     ]));
+    edits.extend(of_parameters(&read.parameters, |read: &mut Read| &mut read.parameters));
     edits
 }
 
 fn of_ask(_: &Ask) -> Edits<Ask> {
     simple::<Ask>(&[
+        |ask| ask.then = None,
+        |ask| ask.rank = None,
+        |ask| ask.overload = None,
+        |ask| ask.mode = None,
         |ask| ask.strides = None,
         |ask| ask.steps = None,
         |ask| ask.step = None,

@@ -2,7 +2,7 @@
 
 use ndarray::{ArrayD, ArrayViewMutD, Slice};
 
-use super::{Element, pack};
+use super::{Element, extents, pack};
 use crate::protocol::{Buffer, Memory, Strides, Type, View};
 
 /// A buffer whose view holds `cells`, and whose other cells hold the filler. The cells of a
@@ -12,12 +12,12 @@ pub(crate) fn buffer(
     cells: &ArrayD<Element>,
     memory: Memory,
     kind: Strides,
-) -> Buffer {
+) -> Result<Buffer, String> {
     if kind == Strides::Contiguous || cells.ndim() == 0 || cells.is_empty() {
-        return Buffer { memory, array: pack(element, cells), view: None };
+        return Ok(Buffer { memory, array: pack(element, cells), view: None });
     }
-    let extents = allocation_shape(kind, cells.shape());
-    let mut allocation = ArrayD::from_elem(extents, Element::filler(element));
+    let count: Vec<_> = allocation_shape(kind, cells.shape()).iter().map(|&n| n as u64).collect();
+    let mut allocation = ArrayD::from_elem(extents(&count)?, Element::filler(element));
     let base = allocation.as_ptr().addr();
     let mut view = view_of(allocation.view_mut(), kind);
     let stored = cells.slice_each_axis(|axis| Slice::from(..view.len_of(axis.axis)));
@@ -29,7 +29,7 @@ pub(crate) fn buffer(
         strides[0] = 0;
     }
     let view = View { kind, shape: cells.shape().to_vec(), offset, strides };
-    Buffer { memory, array: pack(element, &allocation), view: Some(view) }
+    Ok(Buffer { memory, array: pack(element, &allocation), view: Some(view) })
 }
 
 fn allocation_shape(kind: Strides, shape: &[usize]) -> Vec<usize> {

@@ -42,11 +42,16 @@ impl Element {
 
     pub fn integer(element: Type, number: i128) -> Option<Self> {
         let [min, max] = integer_range(element)?;
-        (min..=max).contains(&number).then(|| Self::wrapping(element, number))
+        (min..=max).contains(&number).then(|| Self::of_bits(element, number as u128))
     }
 
-    fn wrapping(element: Type, number: i128) -> Self {
-        Self(number.to_le_bytes()[..element.size().unwrap_or(0)].into())
+    /// Takes as many of the lowest bits as the type has.
+    pub(super) fn of_bits(element: Type, bits: u128) -> Self {
+        Self(SmallVec::from_buf_and_len(bits.to_le_bytes(), element.size().unwrap_or(0)))
+    }
+
+    pub(super) fn string(text: &str) -> Self {
+        Self([text.as_bytes(), &[0]].concat().into())
     }
 
     /// A real type takes only the real part.
@@ -67,23 +72,10 @@ impl Element {
     /// The least and the greatest finite value of a type.
     pub fn limits(element: Type) -> Option<[Self; 2]> {
         if let Some(range) = integer_range(element) {
-            return Some(range.map(|number| Self::wrapping(element, number)));
+            return Some(range.map(|number| Self::of_bits(element, number as u128)));
         }
         let max = if matches!(element, Type::F32 | Type::C64) { f32::MAX.into() } else { f64::MAX };
         Some([Self::float(element, -max, max)?, Self::float(element, max, -max)?])
-    }
-
-    /// Element `index` of pattern number `seed`. Neighbours differ, the extremes lie anywhere,
-    /// and integers use all their bytes and both signs.
-    pub fn pattern(element: Type, seed: usize, index: usize) -> Self {
-        if element == Type::String {
-            return Self(format!("text {seed}.{index}\0").into_bytes().into());
-        }
-        let position = (seed as u64) * 7919 + index as u64 + 1;
-        let mixed = position.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let real = f64::from((mixed >> 48) as i16) / 8.0;
-        Self::float(element, real, 0.5 - real)
-            .unwrap_or_else(|| Self::wrapping(element, mixed.into()))
     }
 
     pub fn number(&self, element: Type) -> Option<Number> {

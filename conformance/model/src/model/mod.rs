@@ -2,20 +2,24 @@
 //! order; nothing knows how BP5 lays out a file.
 
 mod buffer;
+mod cells;
+mod derived;
 mod element;
+mod pattern;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use ndarray::{ArrayD, Slice};
+use ndarray::{ArrayD, ArrayViewD, Axis};
 
 pub(crate) use buffer::buffer;
+pub(crate) use cells::{bounds, extents, pack};
 pub(crate) use element::Element;
 pub use element::{Number, parts};
+pub(crate) use pattern::patterned;
 
-use crate::protocol::{Array, Attribute, BlockEntry, Operator, Placement, Region, Type};
-
-/// The most cells in one block or selection, so that a slip of the pen cannot exhaust memory.
-const MAX_CELLS: u64 = 1 << 24;
+use crate::protocol::{self, Array, BlockEntry, Operator, Placement, Region, Sequence, Type};
+use cells::{inside, paste};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Dataset {
@@ -47,34 +51,38 @@ pub(crate) struct Block {
     pub field: Option<String>,
     pub operator: Option<Operator>,
     pub has_statistics: bool,
+    /// The elements of a block that is too large to have `cells`.
+    pub sequence: Option<Sequence>,
+    /// Whether it belongs to a derived variable whose data is not stored.
+    pub is_computed_on_reading: bool,
 }
 
 impl Dataset {
-    /// The variable in each step that has it.
-    pub fn history(&self, name: &str) -> Vec<&Variable> {
-        self.steps.iter().filter_map(|step| step.variables.get(name)).collect()
+    /// The variable in each step that has it, by name.
+    pub fn histories(steps: &[Step]) -> BTreeMap<&str, Vec<&Variable>> {
+        let mut histories = BTreeMap::<_, Vec<_>>::new();
+        for (name, variable) in steps.iter().flat_map(|step| &step.variables) {
+            histories.entry(&name[..]).or_default().push(variable);
+        }
+        histories
     }
 
-    /// The attributes in force after this many steps.
-    pub fn attributes(&self, steps: usize) -> Vec<Attribute> {
-        let latest: BTreeMap<_, _> =
-            self.steps.iter().take(steps).flat_map(|step| &step.attributes).collect();
-        let attribute = |(name, value): (&String, &Array)| Attribute {
-            name: name.clone(),
-            value: value.clone(),
-        };
-        latest.into_iter().map(attribute).collect()
-    }
-
-    /// One step that holds the blocks of all.
-    pub fn flattened(self) -> Self {
+    /// One step that holds the blocks of all. A global array has the shape that it had last.
+    pub fn flattened(&self) -> Self {
         let mut whole = Step::default();
-        for step in self.steps {
-            whole.attributes.extend(step.attributes);
-            for (name, Variable { ranks, blocks }) in step.variables {
-                let empty = Variable { ranks, blocks: Vec::new() };
-                whole.variables.entry(name).or_insert(empty).blocks.extend(blocks);
+        whole.attributes.extend(self.steps.iter().flat_map(|step| step.attributes.clone()));
+        for (name, history) in Self::histories(&self.steps) {
+            let last_shape = history.last().and_then(|variable| variable.shape());
+            let mut blocks: Vec<_> = history.iter().flat_map(|step| step.blocks.clone()).collect();
+            for block in &mut blocks {
+                if let (Placement::GlobalArray { shape, .. }, Some(last)) =
+                    (&mut block.placement, &last_shape)
+                {
+                    shape.clone_from(last);
+                }
             }
+            let ranks = history.iter().map(|variable| variable.ranks).max().unwrap_or(1);
+            whole.variables.insert(name.to_owned(), Variable { ranks, blocks });
         }
         Self { steps: vec![whole] }
     }
@@ -111,10 +119,13 @@ impl Variable {
     }
 
     /// The variable as one member of its struct shows it.
-    pub fn member(&self, field: Option<&str>) -> Option<Self> {
+    pub fn member(&self, field: Option<&str>) -> Option<Cow<'_, Self>> {
+        if field.is_none() && self.blocks[0].field.is_none() {
+            return Some(Cow::Borrowed(self));
+        }
         let blocks = self.blocks.iter().filter(|block| block.field.as_deref() == field);
         let blocks: Vec<_> = blocks.cloned().collect();
-        (!blocks.is_empty()).then_some(Self { ranks: self.ranks, blocks })
+        (!blocks.is_empty()).then_some(Cow::Owned(Self { ranks: self.ranks, blocks }))
     }
 
     pub fn shape(&self) -> Option<Vec<u64>> {
@@ -156,6 +167,7 @@ impl Variable {
     }
 
     /// The selected cells. Those that no block covers hold `blank`; of two blocks, the later wins.
+    /// What a block has beyond the shape shows only when that block is selected.
     pub fn read(
         &self,
         block: Option<usize>,
@@ -164,10 +176,11 @@ impl Variable {
     ) -> Result<ArrayD<Element>, String> {
         if let Some(number) = block {
             let block = self.blocks.get(number).ok_or(format!("there is no block {number}"))?;
-            let count = &self.layout()[number].count;
-            let region = inside(region, count)?;
+            let source = block.as_read();
+            let count: Vec<_> = source.shape().iter().map(|&extent| extent as u64).collect();
+            let region = inside(region, &count)?;
             let mut cells = ArrayD::from_elem(extents(&region.count)?, blank.clone());
-            paste(&mut cells, &region.start, &block.shaped(count)?, &vec![0; count.len()]);
+            paste(&mut cells, &region.start, source, &vec![0; count.len()]);
             return Ok(cells);
         }
         let region = inside(region, &self.shape().ok_or("a local array has only blocks")?)?;
@@ -177,76 +190,60 @@ impl Variable {
         let mut cells = ArrayD::from_elem(extents(&region.count)?, blank.clone());
         for (block, entry) in self.blocks.iter().zip(self.layout()) {
             let start = entry.start.unwrap_or_default();
-            paste(&mut cells, &region.start, &block.shaped(&entry.count)?, &start);
+            paste(&mut cells, &region.start, block.as_read(), &start);
         }
         Ok(cells)
+    }
+
+    /// Whether its blocks are sequences, which are read by their digest.
+    pub fn is_large(&self) -> bool {
+        self.blocks[0].sequence.is_some()
+    }
+
+    /// The digest of the selected cells, each of which must lie in exactly one sequence.
+    pub fn digest(&self, block: Option<usize>, region: Option<&Region>) -> Result<String, String> {
+        let blocks = self.blocks.iter().zip(self.layout());
+        let mut pieces: Vec<_> =
+            blocks.filter_map(|(block, entry)| Some((entry.start?[0], block.sequence?))).collect();
+        if let Some(number) = block {
+            let (_, sequence) = pieces.get(number).ok_or(format!("there is no block {number}"))?;
+            return Ok(protocol::digest(sequence.elements()));
+        }
+        let region = inside(region, &self.shape().unwrap_or_default())?;
+        let (mut next, end) = (region.start[0], region.start[0] + region.count[0]);
+        pieces.retain(|&(start, sequence)| start < end && next < start + sequence.count);
+        pieces.sort_by_key(|&(start, _)| start);
+        let abut = pieces.windows(2).all(|two| two[0].0 + two[0].1.count == two[1].0);
+        for (start, sequence) in &mut pieces {
+            let Some(skipped) = next.checked_sub(*start).filter(|_| abut) else { break };
+            sequence.first += skipped;
+            sequence.count = (sequence.count - skipped).min(end - next);
+            next += sequence.count;
+        }
+        if next < end {
+            return Err("the blocks of a large array must cover what is read of it once".into());
+        }
+        Ok(protocol::digest(pieces.into_iter().flat_map(|(_, sequence)| sequence.elements())))
     }
 }
 
 impl Block {
     pub fn count(&self) -> Vec<u64> {
-        self.cells.shape().iter().map(|&extent| extent as u64).collect()
+        match self.sequence {
+            Some(sequence) => vec![sequence.count],
+            None => self.cells.shape().iter().map(|&extent| extent as u64).collect(),
+        }
+    }
+
+    pub fn bytes_in_memory(&self) -> usize {
+        self.cells.len() * size_of::<Element>()
     }
 
     /// The cells as a reader sees them, to whom a local value has one axis.
-    fn shaped(&self, count: &[u64]) -> Result<ArrayD<Element>, String> {
-        Ok(self.cells.to_shape(extents(count)?).map_err(|error| error.to_string())?.into_owned())
+    fn as_read(&self) -> ArrayViewD<'_, Element> {
+        match self.placement {
+            Placement::LocalValue => self.cells.view().insert_axis(Axis(0)),
+            _ => self.cells.view(),
+        }
     }
-}
-
-/// The least and the greatest element of these blocks, leaving out NaN.
-pub(crate) fn bounds(element: Type, blocks: &[&Block]) -> Option<Array> {
-    let cells = blocks.iter().flat_map(|block| &block.cells);
-    let numbered = cells.filter_map(|cell| Some((cell.number(element)?, cell)));
-    let numbered: Vec<_> = numbered.filter(|(number, _)| !number.is_nan()).collect();
-    let (_, min) = numbered.iter().min_by(|a, b| a.0.compare(b.0))?;
-    let (_, max) = numbered.iter().max_by(|a, b| a.0.compare(b.0))?;
-    Some(Array { element, shape: vec![2], bytes: [min.bytes(), max.bytes()].concat() })
-}
-
-pub(crate) fn pack(element: Type, cells: &ArrayD<Element>) -> Array {
-    let mut bytes = Vec::new();
-    cells.iter().for_each(|cell| bytes.extend_from_slice(cell.bytes()));
-    Array { element, shape: cells.shape().to_vec(), bytes }
-}
-
-/// `count` as the shape of an array in memory.
-pub(crate) fn extents(count: &[u64]) -> Result<Vec<usize>, String> {
-    let cells = count.iter().fold(1u64, |cells, &extent| cells.saturating_mul(extent.max(1)));
-    if cells > MAX_CELLS {
-        return Err(format!("{count:?} is more than the {MAX_CELLS} cells that the model holds"));
-    }
-    Ok(count.iter().map(|&extent| extent as usize).collect())
-}
-
-/// `region` if it lies inside `shape`, and all of `shape` if there is no region.
-pub(crate) fn inside(region: Option<&Region>, shape: &[u64]) -> Result<Region, String> {
-    let Some(region @ Region { start, count }) = region else {
-        return Ok(Region { start: vec![0; shape.len()], count: shape.to_vec() });
-    };
-    let fits = start.len() == shape.len()
-        && count.len() == shape.len()
-        && (0..shape.len()).all(|axis| start[axis].saturating_add(count[axis]) <= shape[axis]);
-    fits.then(|| region.clone())
-        .ok_or_else(|| format!("the box of {count:?} at {start:?} is outside the shape {shape:?}"))
-}
-
-/// Copies the cells that two boxes share.
-fn paste(to: &mut ArrayD<Element>, to_start: &[u64], from: &ArrayD<Element>, from_start: &[u64]) {
-    let shared: Vec<_> = (0..to.ndim())
-        .map(|axis| {
-            let to_end = to_start[axis] + to.shape()[axis] as u64;
-            let from_end = from_start[axis] + from.shape()[axis] as u64;
-            to_start[axis].max(from_start[axis])..to_end.min(from_end)
-        })
-        .collect();
-    if shared.iter().any(|range| range.is_empty()) {
-        return;
-    }
-    let relative = |origin: &[u64], axis: usize| {
-        let [start, end] = [shared[axis].start, shared[axis].end].map(|at| at - origin[axis]);
-        Slice::from(start as usize..end as usize)
-    };
-    to.slice_each_axis_mut(|axis| relative(to_start, axis.axis.index()))
-        .assign(&from.slice_each_axis(|axis| relative(from_start, axis.axis.index())));
 }

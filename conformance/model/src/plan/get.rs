@@ -1,12 +1,14 @@
 //! Questions about data: the selection, the caller's buffer, and the cells to expect.
 
+use std::borrow::Cow;
+
 use ndarray::{ArrayD, Axis};
 
-use super::questions::{Exchange, ReaderPosition};
-use super::{needs_of_array, needs_of_buffer, needs_of_operator, oriented_buffer};
+use super::questions::{Covered, Exchange, ReaderPosition};
+use super::{needs, oriented_buffer};
 use crate::model::{self, Element, Variable};
-use crate::protocol::{Buffer, Feature, Get, Placement, Region, Reply, Request, Strides};
-use crate::protocol::{Target, Type};
+use crate::protocol::{Array, Buffer, Feature, Get, Overload, Placement, Region, Reply, Request};
+use crate::protocol::{Strides, Target, Type};
 use crate::scenario::{Ask, Refusal};
 
 impl ReaderPosition<'_> {
@@ -14,11 +16,10 @@ impl ReaderPosition<'_> {
         &self,
         ask: &Ask,
         target: Target,
-        steps: Result<&[Variable], String>,
+        covered: Covered,
         mut needs: Vec<Feature>,
     ) -> Result<Exchange, String> {
-        let known = steps.as_deref().unwrap_or_default();
-        let element = known.first().map_or(Type::F64, Variable::element);
+        let known = covered.as_deref().unwrap_or_default();
         let region = match (ask.start.clone(), ask.count.clone()) {
             (start, Some(count)) => {
                 Some(Region { start: start.unwrap_or(vec![0; count.len()]), count })
@@ -26,55 +27,93 @@ impl ReaderPosition<'_> {
             (Some(_), None) => return Err("`start` needs a `count`".into()),
             (None, None) => None,
         };
-        let mismatched = ask.buffer_type.is_some() || ask.buffer_shape.is_some();
-        let has_buffer = mismatched || ask.memory.is_some() || ask.strides.is_some();
-        if has_buffer && element == Type::String {
-            return Err("a string is never read into a buffer".into());
-        }
-        let blank = if has_buffer { Element::filler(element) } else { Element::zero(element) };
-        let cells = steps.clone().and_then(|steps| self.cells(ask, steps, region.clone(), &blank));
-        let into = has_buffer.then(|| self.empty_buffer(ask, element, &cells)).transpose()?;
-        let array = cells.map(|cells| self.buffer(ask, element, &cells).array);
-
-        let operators = known.iter().flat_map(Variable::blocks).filter_map(|block| block.operator);
-        // Where a refusal is right, so is lacking the operator.
-        let decoded = operators.clone().filter(|_| ask.refusal != Some(Refusal::Allowed));
-        needs.extend(decoded.map(|operator| needs_of_operator(operator.name)));
-        needs.extend(array.as_ref().ok().and_then(needs_of_array));
-        needs.extend(into.iter().flat_map(needs_of_buffer));
         let is_local = known.iter().all(|variable| *variable.placement() == Placement::LocalArray);
         if ask.block.is_some() && region.is_some() && !is_local {
             return Err("only a local array has boxes within its blocks".into());
         }
-        let uses = [
-            (has_buffer, Feature::Buffers),
-            (mismatched, Feature::TypedBuffers),
+        let (into, array) = self.buffer_and_answer(ask, covered.clone(), region.as_ref())?;
+
+        let chosen = |block: &(usize, _)| ask.block.is_none_or(|number| number == block.0);
+        let blocks = known.iter().flat_map(|step| step.blocks().iter().enumerate().filter(chosen));
+        let operators = blocks.filter_map(|(_, block)| block.operator);
+        // Where a refusal is right, so is lacking the operator.
+        let decoded = operators.clone().filter(|_| ask.refusal != Some(Refusal::Allowed));
+        needs.extend(decoded.map(|operator| needs::of_operator(operator.name)));
+        needs.extend(array.as_ref().ok().and_then(needs::of_array));
+        needs.extend(into.iter().flat_map(needs::of_buffer));
+        let is_large = known.iter().any(|variable| variable.is_large());
+        needs.extend(needs::used([
+            (into.is_some(), Feature::Buffers),
+            (ask.buffer_type.is_some() || ask.buffer_shape.is_some(), Feature::TypedBuffers),
             (ask.steps.is_some(), Feature::StepRanges),
             (ask.field.is_some(), Feature::Structs),
             (ask.block.is_some() && !is_local, Feature::Blocks),
             // A margin along the axis of steps is more than a memory selection can say.
             (ask.steps.is_some() && ask.strides == Some(Strides::Ghost), Feature::Strides),
-        ];
-        needs.extend(uses.into_iter().filter_map(|(used, feature)| used.then_some(feature)));
+            (is_large, Feature::LargeBlocks),
+            (
+                known.iter().any(|step| step.blocks()[0].is_computed_on_reading),
+                Feature::DerivedVariables,
+            ),
+        ]));
 
         // A buffer with strides is filled rightly, or refused.
-        let strided = needs.contains(&Feature::Strides).then_some(Refusal::Allowed);
-        let ask = Ask { refusal: ask.refusal.or(strided), ..ask.clone() };
-        let answer = if mismatched || ask.strides == Some(Strides::Broadcast) {
-            Err("the buffer cannot hold the selection".into())
-        } else {
-            array.map(|array| Reply::Array { array })
-        };
+        let refusal = ask.refusal.or(needs.contains(&Feature::Strides).then_some(Refusal::Allowed));
         let (steps, block, field) = (ask.steps, ask.block, ask.field.clone());
-        let request = Request::Get(Get { target, steps, block, region, field, into });
+        let get = Get { target, steps, block, region, field, into };
+        let (request, answer) = if is_large {
+            let digest = known[0].digest(block, get.region.as_ref());
+            (Request::Digest(get), digest.map(|digest| Reply::Digest { digest }))
+        } else {
+            (Request::Get(get), array.map(|array| Reply::Array { array }))
+        };
         let tolerance = operators.filter_map(|operator| operator.accuracy).reduce(f64::max);
-        Ok(Exchange { tolerance, ..self.exchange(&ask, request, answer, needs)? })
+        Ok(Exchange { tolerance, ..self.exchange(refusal, request, answer, needs, known.first())? })
+    }
+
+    /// The caller's buffer, if the question has one, and the array to expect, or why there is none.
+    fn buffer_and_answer(
+        &self,
+        ask: &Ask,
+        covered: Covered,
+        region: Option<&Region>,
+    ) -> Result<(Option<Buffer>, Result<Array, String>), String> {
+        let first = covered.as_deref().unwrap_or_default().first();
+        let element = first.map_or(Type::F64, |variable| variable.element());
+        let mismatched = ask.buffer_type.is_some() || ask.buffer_shape.is_some();
+        let has_buffer = mismatched || ask.memory.is_some() || ask.strides.is_some();
+        if first.is_some_and(|variable| variable.is_large()) {
+            return match has_buffer || ask.steps.is_some() {
+                true => Err("a large array is read one step at a time, with no buffer".into()),
+                false => Ok((None, Err("it has only a digest".into()))),
+            };
+        }
+        if has_buffer && element == Type::String {
+            return Err("a string is never read into a buffer".into());
+        }
+        if has_buffer && matches!(ask.overload, Some(Overload::Value | Overload::Vector)) {
+            return Err("a value or a vector takes the place of a buffer".into());
+        }
+        let blank = if has_buffer { Element::filler(element) } else { Element::zero(element) };
+        let cells = covered.and_then(|steps| self.cells(ask, steps, region.cloned(), &blank));
+        let into = has_buffer.then(|| self.empty_buffer(ask, element, &cells)).transpose()?;
+        let array = cells.and_then(|cells| {
+            let is_one_value = ask.overload == Some(Overload::Value);
+            if mismatched
+                || ask.strides == Some(Strides::Broadcast)
+                || (is_one_value && cells.len() != 1)
+            {
+                return Err("the buffer cannot hold the selection".into());
+            }
+            Ok(self.buffer(ask, element, &cells)?.array)
+        });
+        Ok((into, array))
     }
 
     fn cells(
         &self,
         ask: &Ask,
-        steps: &[Variable],
+        steps: &[Cow<Variable>],
         region: Option<Region>,
         blank: &Element,
     ) -> Result<ArrayD<Element>, String> {
@@ -82,11 +121,16 @@ impl ReaderPosition<'_> {
             start: self.order.orient(start),
             count: self.order.orient(count),
         });
-        let read = |variable: &Variable| variable.read(ask.block, region.as_ref(), blank);
+        let read = |variable: &Cow<Variable>| variable.read(ask.block, region.as_ref(), blank);
         if ask.steps.is_none() {
             return read(&steps[0]);
         }
-        let each = steps.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+        let mut each = Vec::new();
+        for step in steps {
+            let cells = read(step)?;
+            model::extents(&[steps.len() as u64, cells.len() as u64])?;
+            each.push(cells);
+        }
         let views: Vec<_> = each.iter().map(|cells| cells.view()).collect();
         ndarray::stack(Axis(0), &views).map_err(|_| "the steps differ in shape".into())
     }
@@ -103,11 +147,13 @@ impl ReaderPosition<'_> {
             None => cells.as_ref()?.shape().to_vec(),
         };
         let element = ask.buffer_type.unwrap_or(element);
-        Ok(self.buffer(ask, element, &ArrayD::from_elem(shape, Element::filler(element))))
+        let buffer =
+            self.buffer(ask, element, &ArrayD::from_elem(shape, Element::filler(element)))?;
+        self.budget.spend(buffer.array.bytes.len()).map(|()| buffer)
     }
 
-    fn buffer(&self, ask: &Ask, element: Type, cells: &ArrayD<Element>) -> Buffer {
+    fn buffer(&self, ask: &Ask, element: Type, cells: &ArrayD<Element>) -> Result<Buffer, String> {
         let (memory, strides) = (ask.memory.unwrap_or_default(), ask.strides.unwrap_or_default());
-        oriented_buffer(self.order, model::buffer(element, cells, memory, strides))
+        Ok(oriented_buffer(self.order, model::buffer(element, cells, memory, strides)?))
     }
 }

@@ -1,20 +1,29 @@
 //! A scenario worked out in full: every request to send, and the model's answer to each.
 
+mod budget;
+mod contents;
 mod get;
+mod needs;
 mod put;
 mod questions;
 mod reading;
+mod rules;
+mod selected_steps;
+mod step;
+mod together;
 mod writing;
+
+use std::borrow::Cow;
 
 pub use questions::Exchange;
 pub use reading::Reading;
 pub use writing::Writing;
 
 use crate::model::Dataset;
-use crate::protocol::{Array, Buffer, Feature, Features, Order, Strides, Type};
-use crate::protocol::{Memory, OperatorName, Placement};
-use crate::scenario::{Accident, Approach, Author, Read, Refusal, Run, Scenario};
+use crate::protocol::{Buffer, Feature, Order};
+use crate::scenario::{Accident, Approach, Author, Read, Refusal, Scenario};
 use crate::toml_file::Mistake;
+use budget::Budget;
 
 /// What to do for one case.
 #[derive(Clone, Debug)]
@@ -42,18 +51,17 @@ impl Plan {
         if scenario.runs.is_empty() {
             return Err("a scenario has at least one [[run]]".into());
         }
-        let (writings, dataset) = plan_runs(&scenario.runs)?;
+        let budget = Budget::default();
+        let (writings, written) = writing::plan_runs(scenario, &budget)?;
         let flattened = scenario.runs.iter().any(|run| run.flatten);
+        let dataset =
+            if flattened { Cow::Owned(written.flattened()) } else { Cow::Borrowed(&written) };
         let accident = scenario.runs.iter().find_map(|run| run.accident);
         let damage = accident.map(|accident| Damage::after(accident, dataset.steps.len()));
 
         let stepping = if damage.is_some() { Approach::Poll } else { Approach::Steps };
-        let everything = [Approach::Random, stepping].map(|access| Read {
-            may_refuse: false,
-            access,
-            order: Order::RowMajor,
-            asks: Vec::new(),
-        });
+        let everything =
+            [Approach::Random, stepping].map(|access| Read { access, ..Read::default() });
         let reads = if scenario.reads.is_empty() { &everything } else { &scenario.reads[..] };
         let mut readings = Vec::new();
         for (position, read) in reads.iter().enumerate() {
@@ -66,7 +74,13 @@ impl Plan {
                     "a live reader takes turns, so it cannot have may-refuse".into(),
                 ));
             }
-            let mut reading = Reading::of(read, &dataset, damage).map_err(mistake)?;
+            let is_flat = flattened && !selected_steps::ignores_flattening(read);
+            let seen = if is_flat { &*dataset } else { &written };
+            let may_select = damage.is_none() && !is_flat && read.access != Approach::Live;
+            let seen =
+                selected_steps::of(seen, read, may_select).map_err(|why| mistake(why.into()))?;
+            let reading = Reading::of(read, &seen, damage, &scenario.rules, &budget);
+            let mut reading = reading.map_err(mistake)?;
             reading.needs.extend(flattened.then_some(Feature::Flatten));
             readings.push(reading);
         }
@@ -84,19 +98,9 @@ impl Plan {
     }
 }
 
-/// What a dataset holds after these runs.
-pub(crate) fn dataset_of(runs: &[Run]) -> Result<Dataset, Mistake> {
-    plan_runs(runs).map(|(_, dataset)| dataset)
-}
-
-fn plan_runs(runs: &[Run]) -> Result<(Vec<Writing>, Dataset), Mistake> {
-    let mut planner = writing::DatasetPlanner::default();
-    let mut writings = Vec::new();
-    for (position, run) in runs.iter().enumerate() {
-        writings.push(planner.run(run).map_err(Mistake::within("run", position))?);
-    }
-    let flattened = runs.iter().any(|run| run.flatten);
-    Ok((writings, if flattened { planner.dataset.flattened() } else { planner.dataset }))
+/// What a scenario's runs write, step by step.
+pub(crate) fn dataset_of(scenario: &Scenario) -> Result<Dataset, Mistake> {
+    writing::plan_runs(scenario, &Budget::default()).map(|(_, dataset)| dataset)
 }
 
 const LIVE_CONDITIONS: &str = "a live read comes first, and follows a last run by the writer that \
@@ -126,46 +130,4 @@ fn oriented_buffer(order: Order, mut buffer: Buffer) -> Buffer {
         }
     }
     buffer
-}
-
-fn needs_of_array(array: &Array) -> Option<Feature> {
-    match array.element {
-        Type::String if str::from_utf8(&array.bytes).is_err() => Some(Feature::RawStrings),
-        element => needs_of_type(element),
-    }
-}
-
-fn needs_of_type(element: Type) -> Option<Feature> {
-    match element {
-        Type::C64 | Type::C128 => Some(Feature::Complex),
-        Type::String => Some(Feature::Strings),
-        Type::LongDouble => Some(Feature::LongDouble),
-        _ => None,
-    }
-}
-
-fn needs_of_buffer(buffer: &Buffer) -> Features {
-    let ghost = |view: &crate::protocol::View| view.kind == Strides::Ghost;
-    let view = buffer.view.as_ref();
-    let strides = view.map(|view| if ghost(view) { Feature::GhostCells } else { Feature::Strides });
-    let device = (buffer.memory == Memory::Cuda).then_some(Feature::Cuda);
-    [strides, device, needs_of_array(&buffer.array)].into_iter().flatten().collect()
-}
-
-fn needs_of_placement(placement: &Placement) -> Option<Feature> {
-    match placement {
-        Placement::GlobalValue | Placement::GlobalArray { .. } => None,
-        Placement::LocalValue => Some(Feature::LocalValues),
-        Placement::LocalArray => Some(Feature::LocalArrays),
-        Placement::JoinedArray { .. } => Some(Feature::JoinedArrays),
-    }
-}
-
-fn needs_of_operator(name: OperatorName) -> Feature {
-    match name {
-        OperatorName::Bzip2 => Feature::Bzip2,
-        OperatorName::Blosc => Feature::Blosc,
-        OperatorName::Png => Feature::Png,
-        OperatorName::Zfp => Feature::Zfp,
-    }
 }

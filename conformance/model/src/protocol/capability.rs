@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// An adapter's first line.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -26,7 +26,9 @@ pub struct Greeting {
 pub struct WriterCapabilities {
     /// The most ranks that can write one dataset.
     pub max_ranks: usize,
-    /// What else it can do.
+    /// What else it can do. A name that the runner does not know is ignored.
+    #[serde(deserialize_with = "known_features")]
+    #[schemars(with = "Vec<Declared>")]
     pub features: Features,
 }
 
@@ -34,12 +36,30 @@ pub struct WriterCapabilities {
 /// declares `step-access`, `random-access` or both.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ReaderCapabilities {
-    /// What else it can do.
+    /// What else it can do. A name that the runner does not know is ignored.
+    #[serde(deserialize_with = "known_features")]
+    #[schemars(with = "Vec<Declared>")]
     pub features: Features,
 }
 
 /// A set of features.
 pub type Features = BTreeSet<Feature>;
+
+/// A feature, or the name of one that a later release may have.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected the name of a feature")]
+enum Declared {
+    Known(Feature),
+    Unknown(#[expect(dead_code, reason = "it only has to be a string")] String),
+}
+
+fn known_features<'de, D: Deserializer<'de>>(input: D) -> Result<Features, D::Error> {
+    let known = |declared| match declared {
+        Declared::Known(feature) => Some(feature),
+        Declared::Unknown(_) => None,
+    };
+    Ok(Vec::deserialize(input)?.into_iter().filter_map(known).collect())
+}
 
 /// Something that an adapter may be unable to ask of its implementation.
 #[derive(
@@ -115,6 +135,26 @@ pub enum Feature {
     TypedBuffers,
     /// Reader: the `field` of a struct array.
     Structs,
+    /// The request `write-operations` or `read-operations`, with the modes `sync` and `deferred`.
+    Operations,
+    /// The overloads `value` and `vector`.
+    Overloads,
+    /// A `transport`.
+    Transports,
+    /// Writer: the operation `put-sequence`. Reader: the request `digest`.
+    LargeBlocks,
+    /// Writer: the operation `derive`. Reader: computing a variable whose data is not stored.
+    DerivedVariables,
+    /// Writer: the modes `span` and `filled-span`.
+    Spans,
+    /// Writer: the operation `remove`.
+    RemoveVariables,
+    /// Reader: the overload `selection`.
+    SelectionObjects,
+    /// Reader: ADIOS2's engine `parameters`.
+    ReaderParameters,
+    /// Reader: up to four `ranks`.
+    ReaderRanks,
 }
 
 impl fmt::Display for Feature {

@@ -5,6 +5,8 @@
 
 mod array;
 mod capability;
+mod operation;
+mod reply;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,6 +16,12 @@ use serde::{Deserialize, Serialize};
 
 pub use array::{Array, Buffer, Memory, Strides, Type, View};
 pub use capability::{Feature, Features, Greeting, ReaderCapabilities, WriterCapabilities};
+pub use operation::{
+    Definition, Mode, Overload, PutSequence, ReadOperation, Sequence, Store, WriteOperation, digest,
+};
+pub use reply::{BlockEntry, Reply, StepStatus, VariableEntry};
+
+use crate::toml_file::is_default;
 
 /// The version of the protocol that this build speaks.
 pub const VERSION: u32 = 1;
@@ -27,11 +35,19 @@ pub enum Request {
     /// Begin a step, define the attributes, make the puts in order and commit the step.
     /// The reply is `done`.
     WriteStep { attributes: Vec<SetAttribute>, puts: Vec<Put> },
+    /// Begin a step, carry out the operations in order and commit the step. The reply is `done`.
+    WriteOperations { operations: Vec<WriteOperation> },
     /// Define the attributes, outside any step, and close the writer. The reply is `done`.
     /// Sent after a refusal too, when no writer may be open.
     CloseWriter { attributes: Vec<SetAttribute> },
     /// Open a dataset. The reply is `done`.
-    OpenReader { path: PathBuf, access: Access, order: Order },
+    OpenReader {
+        path: PathBuf,
+        access: Access,
+        order: Order,
+        #[serde(flatten)]
+        options: ReaderOptions,
+    },
     /// Step access: leave the current step, if any, and enter the next. With `poll`, do not wait
     /// for it; without, do what a plain loop over the steps does. The reply is `step`.
     NextStep { poll: bool },
@@ -54,6 +70,10 @@ pub enum Request {
     },
     /// Read elements. The reply is `array`.
     Get(Get),
+    /// Carry out the operations in order. The reply is `arrays`.
+    ReadOperations { operations: Vec<ReadOperation> },
+    /// Read elements of type `u8` or `u64` that are too many to travel. The reply is `digest`.
+    Digest(Get),
     /// Close the reader. The reply is `done`. Sent after a refusal too, when none may be open.
     CloseReader,
 }
@@ -79,6 +99,34 @@ pub struct OpenWriter {
     pub flatten: bool,
     /// Further parameters of ADIOS2's BP5 engine.
     pub parameters: BTreeMap<String, String>,
+    /// How to reach the files; left out, as the implementation likes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub transport: Option<Transport>,
+}
+
+/// How to open a reader. Each is left out unless the case sets it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ReaderOptions {
+    /// Parameters of ADIOS2's BP5 engine.
+    #[serde(skip_serializing_if = "is_default")]
+    pub parameters: BTreeMap<String, String>,
+    /// How to reach the files.
+    #[serde(skip_serializing_if = "is_default")]
+    pub transport: Option<Transport>,
+    /// From 2 to 4 ranks open the dataset and go through its steps together. The last answers
+    /// every request that names no rank.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ranks: Option<usize>,
+}
+
+/// The library of one of ADIOS2's file transports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Transport {
+    Posix,
+    Stdio,
+    Fstream,
 }
 
 /// Which axis varies fastest in memory. It applies to every tuple and array of one writer or
@@ -224,71 +272,6 @@ pub struct Get {
 pub struct Region {
     /// Its first cell.
     pub start: Vec<u64>,
-    /// Its extents.
-    pub count: Vec<u64>,
-}
-
-/// What an adapter answers. The last three may answer any request.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "reply", rename_all = "kebab-case")]
-pub enum Reply {
-    /// The request succeeded.
-    Done,
-    /// What came of `next-step`.
-    Step { status: StepStatus },
-    /// The number of steps.
-    Count { steps: u64 },
-    /// The variables, in any order.
-    Variables { variables: Vec<VariableEntry> },
-    /// The attributes, in any order.
-    Attributes { attributes: Vec<Attribute> },
-    /// A variable's type and shape. The shape is `[]` for a global value, `[ranks]` for local
-    /// values, and null for a local array.
-    Description {
-        #[serde(rename = "type")]
-        element: Type,
-        shape: Option<Vec<u64>>,
-    },
-    /// The blocks, by block number.
-    Blocks { blocks: Vec<BlockEntry> },
-    /// The least and the greatest element, as an array of shape `[2]`; null if unknown.
-    Statistics { bounds: Option<Array> },
-    /// The elements read.
-    Array { array: Array },
-    /// The implementation reported an error.
-    Refused { message: String },
-    /// The adapter does not know the request, or has no way to pass it on.
-    Unsupported { message: String },
-    /// The adapter itself failed, so the implementation's answer is not known.
-    Broken { message: String },
-}
-
-/// What came of trying to enter the next step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum StepStatus {
-    /// The reader is in it.
-    Ready,
-    /// There is none yet, and the writer has not closed the dataset.
-    NotReady,
-    /// There will be none.
-    End,
-}
-
-/// One line in a list of variables.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct VariableEntry {
-    /// The variable's name.
-    pub name: String,
-    /// In random access, the number of steps in which it is present; null in step access.
-    pub steps: Option<u64>,
-}
-
-/// One line in a list of blocks.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct BlockEntry {
-    /// Where the block lies in a global or joined array; null in a local array.
-    pub start: Option<Vec<u64>>,
     /// Its extents.
     pub count: Vec<u64>,
 }

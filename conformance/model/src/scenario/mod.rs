@@ -5,7 +5,9 @@
 mod accident;
 mod expand;
 mod literal;
+mod pairwise;
 mod print;
+mod step;
 
 use std::collections::BTreeMap;
 
@@ -14,12 +16,14 @@ use serde::{Deserialize, Serialize};
 pub use accident::Accident;
 pub use expand::Axes;
 pub use literal::Literal;
+pub use pairwise::{Pairwise, Part};
+pub use step::{Attribute, Derivation, Function, Operation, Put, Step};
 
-use crate::protocol::{Memory, OperatorName, Order, Strides, Type};
+use crate::protocol::{Memory, Mode, Order, Overload, Strides, Transport, Type};
 use crate::toml_file::{Version, is_default};
 
 /// One scenario file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Scenario {
     pub version: Version,
@@ -32,6 +36,11 @@ pub struct Scenario {
     pub quote_refusals: bool,
     /// A cap on each reader's memory, in MiB.
     pub memory_limit: Option<u64>,
+    /// Whether it takes too much time or memory for the default run.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub long: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pattern: Pattern,
     #[serde(default, skip_serializing_if = "is_default")]
     pub expand: Axes,
     #[serde(rename = "run")]
@@ -39,6 +48,27 @@ pub struct Scenario {
     /// With none, everything is read both step by step and by random access.
     #[serde(default, rename = "read", skip_serializing_if = "is_default")]
     pub reads: Vec<Read>,
+}
+
+impl Scenario {
+    pub fn steps_mut(&mut self) -> impl Iterator<Item = &mut Step> {
+        self.runs.iter_mut().flat_map(|run| &mut run.steps)
+    }
+
+    pub fn puts_mut(&mut self) -> impl Iterator<Item = &mut Put> {
+        self.steps_mut().flat_map(Step::puts_mut)
+    }
+}
+
+/// The elements of the puts and attributes that list none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Pattern {
+    /// They use every bit of their type.
+    #[default]
+    Full,
+    /// Floats are multiples of 1/8 below 4096, so that sums and products are exact.
+    Short,
 }
 
 /// One writer's life, from opening to closing. Every run after the first appends.
@@ -59,6 +89,7 @@ pub struct Run {
     pub keep_steps: Option<usize>,
     #[serde(skip_serializing_if = "is_default")]
     pub parameters: BTreeMap<String, String>,
+    pub transport: Option<Transport>,
     pub refusal: Option<Refusal>,
     /// What befalls the files once the run has closed them.
     pub accident: Option<Accident>,
@@ -93,72 +124,18 @@ pub enum Refusal {
     Required,
 }
 
-/// One step, or several alike.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Step {
-    pub repeat: Option<usize>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub attributes: Vec<Attribute>,
-    #[serde(rename = "put", skip_serializing_if = "is_default")]
-    pub puts: Vec<Put>,
-}
-
-/// A block or a single value. `shape` makes it part of a global array, `count` alone a local
-/// array, `count` and `join` a joined array, `local` a local value, and none a global value.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Put {
-    /// `{step}` stands for the step's number and `{n}` for the repetition's.
-    pub name: String,
-    #[serde(rename = "type")]
-    pub element: Option<Type>,
-    pub rank: Option<usize>,
-    pub shape: Option<Vec<u64>>,
-    pub start: Option<Vec<u64>>,
-    pub count: Option<Vec<u64>>,
-    /// Cuts the box into blocks of these extents, dealt to the ranks in turn.
-    pub tile: Option<Vec<u64>>,
-    pub join: Option<usize>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub local: bool,
-    /// Makes the put once on each rank.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub each_rank: bool,
-    pub repeat: Option<usize>,
-    /// The elements in memory order. Left out, they follow a pattern that differs by put.
-    pub values: Option<Vec<Literal>>,
-    pub value: Option<Literal>,
-    /// The member of a struct array that the elements belong to.
-    pub field: Option<String>,
-    pub operator: Option<OperatorName>,
-    pub tolerance: Option<f64>,
-    pub memory: Option<Memory>,
-    pub strides: Option<Strides>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub flush: bool,
-}
-
-/// An attribute: a single `value`, an array of `values`, or `count` elements of a pattern.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Attribute {
-    pub name: String,
-    #[serde(rename = "type")]
-    pub element: Option<Type>,
-    pub rank: Option<usize>,
-    pub value: Option<Literal>,
-    pub values: Option<Vec<Literal>>,
-    pub count: Option<usize>,
-}
-
 /// One reader's life, from opening to closing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Read {
     pub access: Approach,
     #[serde(default, skip_serializing_if = "is_default")]
     pub order: Order,
+    pub ranks: Option<usize>,
+    /// The model knows `SelectSteps` and `IgnoreFlattenSteps`. No other changes an answer.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parameters: BTreeMap<String, String>,
+    pub transport: Option<Transport>,
     /// The dataset is sound, but of a kind that a reader may refuse altogether.
     #[serde(default, skip_serializing_if = "is_default")]
     pub may_refuse: bool,
@@ -168,10 +145,11 @@ pub struct Read {
 }
 
 /// How a reader goes through the dataset.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Approach {
     /// All steps at once.
+    #[default]
     Random,
     /// A plain loop over the steps.
     Steps,
@@ -200,7 +178,31 @@ pub struct Ask {
     pub strides: Option<Strides>,
     pub buffer_type: Option<Type>,
     pub buffer_shape: Option<Vec<u64>>,
+    /// This key and the next four each make the get an operation. Those that follow each other
+    /// are carried out as one list, so deferred gets are in flight together.
+    pub mode: Option<Mode>,
+    pub overload: Option<Overload>,
+    pub rank: Option<usize>,
+    /// The reader first defines the variable itself.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub define: bool,
+    pub then: Option<Completion>,
     pub refusal: Option<Refusal>,
+}
+
+impl Ask {
+    pub(crate) fn is_operation(&self) -> bool {
+        let Self { mode, overload, rank, define, then, .. } = self;
+        mode.is_some() || overload.is_some() || rank.is_some() || *define || then.is_some()
+    }
+}
+
+/// What completes the gets in flight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Completion {
+    PerformGets,
+    EndStep,
 }
 
 /// What a question is about.

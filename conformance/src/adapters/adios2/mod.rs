@@ -83,7 +83,7 @@ impl Adios2 {
             Request::CloseWriter { attributes } => {
                 self.writer.take().map_or(Ok(()), |writer| writer.close(attributes))?;
             }
-            Request::OpenReader { path, access, order } => {
+            Request::OpenReader { path, access, order, .. } => {
                 self.reader = Some(reader::Reader::open(self.api, path, *access, *order)?);
             }
             Request::CloseReader => self.reader.take().map_or(Ok(()), reader::Reader::close)?,

@@ -10,7 +10,7 @@ use bp5::Writer;
 
 use crate::judge::{Adapter, NoReply};
 use crate::protocol::{
-    self, Feature, Greeting, ReaderCapabilities, Reply, Request, WriterCapabilities,
+    self, Feature, Greeting, ReadOperation, ReaderCapabilities, Reply, Request, WriterCapabilities,
 };
 use crate::storage::Storage;
 
@@ -35,24 +35,39 @@ fn unsupported(what: impl ToString) -> Error {
 pub(crate) struct Reference {
     storage: Storage,
     writer: Option<(Writer, protocol::Order)>,
-    reader: Option<reader::Session>,
+    /// One for each rank.
+    readers: Vec<reader::Session>,
 }
 
 impl Reference {
     pub fn new(storage: Storage) -> Self {
-        Self { storage, writer: None, reader: None }
+        Self { storage, writer: None, readers: Vec::new() }
     }
 
     pub fn greeting() -> Greeting {
         use Feature::*;
         let mut both = vec![Complex, Strings, RawStrings, LocalArrays, LocalValues, JoinedArrays];
         both.extend([Attributes, ColumnMajor, Bzip2, Strides, GhostCells, Flatten]);
+        both.extend([Operations, Overloads, LargeBlocks]);
         both.extend(device::is_present().then_some(Cuda));
-        let writing =
-            [ModifiedAttributes, EmptyAttributes, Flush, Append, AppendAfter, NoStatistics];
+        let writing = [
+            ModifiedAttributes,
+            EmptyAttributes,
+            Flush,
+            Append,
+            AppendAfter,
+            NoStatistics,
+            Spans,
+            RemoveVariables,
+        ];
         let decoding = [LongDouble, Structs, Blosc, Png, Zfp];
         let asking = [Blocks, Statistics, BlockStatistics, StepRanges, Buffers, TypedBuffers];
-        let reading = [&decoding[..], &asking, &[StepAccess, RandomAccess, Live]].concat();
+        let reading = [
+            &decoding[..],
+            &asking,
+            &[StepAccess, RandomAccess, Live, SelectionObjects, ReaderRanks],
+        ]
+        .concat();
         let with = |more: &[Feature]| both.iter().chain(more).copied().collect();
         Greeting {
             protocol: protocol::VERSION,
@@ -76,32 +91,51 @@ impl Reference {
                 self.writer = None;
                 self.writer = Some((writer::open(open, &self.storage)?, open.order));
             }
-            Request::WriteStep { attributes, puts } => {
+            Request::WriteStep { .. } | Request::WriteOperations { .. } => {
                 let (writer, order) =
                     self.writer.as_mut().ok_or(unsupported("no writer is open"))?;
-                writer::set_attributes(writer, attributes)?;
-                puts.iter().try_for_each(|put| writer::put(writer, put, *order))?;
+                for operation in request.write_operations() {
+                    writer::carry_out(writer, &operation, *order)?;
+                }
                 writer.end_step()?;
             }
             Request::CloseWriter { attributes } => {
                 if let Some((mut writer, _)) = self.writer.take() {
-                    writer::set_attributes(&mut writer, attributes)?;
+                    attributes
+                        .iter()
+                        .try_for_each(|set| writer::set_attribute(&mut writer, set))?;
                     writer.close()?;
                 }
             }
-            Request::OpenReader { path, order, .. } => {
-                self.reader = Some(reader::Session::open(path, *order, &self.storage)?);
+            Request::OpenReader { path, order, options, .. } => {
+                let open = |_| reader::Session::open(path, *order, &self.storage);
+                self.readers = (0..options.ranks.unwrap_or(1)).map(open).collect::<Result<_>>()?;
             }
-            Request::CloseReader => self.reader = None,
+            Request::CloseReader => self.readers.clear(),
+            Request::ReadOperations { operations } => return self.read(operations),
             question => {
-                return self
-                    .reader
-                    .as_mut()
-                    .ok_or(unsupported("no reader is open"))?
-                    .answer(question);
+                let (last, others) =
+                    self.readers.split_last_mut().ok_or(unsupported("no reader is open"))?;
+                if let Request::NextStep { .. } = question {
+                    others.iter_mut().try_for_each(|reader| reader.answer(question).map(drop))?;
+                }
+                return last.answer(question);
             }
         }
         Ok(Reply::Done)
+    }
+
+    /// The library completes a get within the call, as either mode allows, and has no handles.
+    fn read(&self, operations: &[ReadOperation]) -> Result<Reply> {
+        let mut arrays = Vec::new();
+        for operation in operations {
+            if let ReadOperation::Get { get, rank, overload, .. } = operation {
+                let reader =
+                    self.readers.get(*rank).ok_or(unsupported("no such reader is open"))?;
+                arrays.push(reader.get_with(get, *overload)?);
+            }
+        }
+        Ok(Reply::Arrays { arrays })
     }
 }
 

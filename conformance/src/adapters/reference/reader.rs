@@ -11,7 +11,7 @@ use super::values::{
 };
 use super::{Result, buffers, unsupported};
 use crate::protocol::{Array, Attribute, BlockEntry, Get, Order, Reply, Request, StepStatus};
-use crate::protocol::{Target, Type, VariableEntry};
+use crate::protocol::{Buffer, Memory, Overload, Target, Type, VariableEntry, digest};
 use crate::storage::Storage;
 
 pub(super) struct Session {
@@ -50,6 +50,7 @@ impl Session {
                 Reply::Statistics { bounds: self.statistics(target, *block)? }
             }
             Request::Get(get) => Reply::Array { array: self.get(get)? },
+            Request::Digest(get) => Reply::Digest { digest: self.digest(get)? },
             _ => return Err(unsupported("not a request for a reader")),
         })
     }
@@ -133,14 +134,42 @@ impl Session {
         bounds.map(pair).transpose()
     }
 
-    fn get(&self, get: &Get) -> Result<Array> {
-        let variable = self.variable(&get.target)?;
+    fn selection(&self, get: &Get) -> Selection {
         let mut selection = get.block.map_or(Selection::all(), Selection::block);
-        let mut element = variable.element_type();
         if let Some(region) = get.region.clone() {
             let [start, count] = [region.start, region.count].map(|tuple| self.order.orient(tuple));
             selection = selection.region(&start, &count);
         }
+        selection
+    }
+
+    fn digest(&self, get: &Get) -> Result<String> {
+        let (variable, selection) = (self.variable(&get.target)?, self.selection(get));
+        Ok(match variable.element_type() {
+            ElementType::U8 => {
+                let cells = variable.read::<u8>(&selection)?.into_raw_vec_and_offset().0;
+                digest(cells.into_iter().map(u64::from))
+            }
+            _ => digest(variable.read::<u64>(&selection)?.into_raw_vec_and_offset().0.into_iter()),
+        })
+    }
+
+    /// A value is a buffer of one cell, which the library refuses for any other selection.
+    pub fn get_with(&self, get: &Get, overload: Overload) -> Result<Array> {
+        let array = self.get(get)?;
+        let Some(size) = array.element.size().filter(|_| overload == Overload::Value) else {
+            return Ok(array);
+        };
+        let array = Array { shape: vec![1; array.shape.len()], bytes: vec![0; size], ..array };
+        self.get(&Get {
+            into: Some(Buffer { memory: Memory::Host, array, view: None }),
+            ..get.clone()
+        })
+    }
+
+    fn get(&self, get: &Get) -> Result<Array> {
+        let (variable, mut selection) = (self.variable(&get.target)?, self.selection(get));
+        let mut element = variable.element_type();
         if let Some(name) = &get.field {
             selection = selection.field(name);
             let member = variable.fields()?.into_iter().find(|field| field.name == *name);

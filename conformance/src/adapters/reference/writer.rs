@@ -1,9 +1,11 @@
 //! Requests to write.
 
-use bp5::{ArrayOrder, Mode, Writer, WriterOptions};
+use bp5::{ArrayOrder, Mode, Source, Writer, WriterOptions};
+use ndarray::Array1;
 
 use super::{Result, buffers, unsupported, values};
-use crate::protocol::{OpenWriter, OperatorName, Order, Placement, Put, SetAttribute};
+use crate::protocol::{OpenWriter, OperatorName, Order, Placement, Put, PutSequence};
+use crate::protocol::{SetAttribute, Type, WriteOperation};
 use crate::storage::Storage;
 
 pub(super) fn open(open: &OpenWriter, storage: &Storage) -> Result<Writer> {
@@ -24,14 +26,30 @@ pub(super) fn open(open: &OpenWriter, storage: &Storage) -> Result<Writer> {
     })
 }
 
-pub(super) fn set_attributes(writer: &mut Writer, attributes: &[SetAttribute]) -> Result<()> {
-    for SetAttribute { rank, attribute, .. } in attributes {
-        writer.rank(*rank)?.put_attribute(&attribute.name, values::attribute(&attribute.value)?)?;
+/// The library takes a put's elements within the call, as every mode allows, and has no handles.
+pub(super) fn carry_out(
+    writer: &mut Writer,
+    operation: &WriteOperation,
+    order: Order,
+) -> Result<()> {
+    match operation {
+        WriteOperation::Attribute(set) => set_attribute(writer, set),
+        WriteOperation::Put { put: block, .. } => put(writer, block, order),
+        WriteOperation::PutSequence(put) => put_sequence(writer, put),
+        WriteOperation::Flush => Ok(writer.flush()?),
+        WriteOperation::PerformPuts | WriteOperation::Define(_) | WriteOperation::Remove { .. } => {
+            Ok(())
+        }
+        WriteOperation::Derive { .. } => Err(unsupported("a derived variable")),
     }
-    Ok(())
 }
 
-pub(super) fn put(writer: &mut Writer, put: &Put, order: Order) -> Result<()> {
+pub(super) fn set_attribute(writer: &mut Writer, set: &SetAttribute) -> Result<()> {
+    let SetAttribute { rank, attribute, .. } = set;
+    Ok(writer.rank(*rank)?.put_attribute(&attribute.name, values::attribute(&attribute.value)?)?)
+}
+
+fn put(writer: &mut Writer, put: &Put, order: Order) -> Result<()> {
     let mut rank = writer.rank(put.rank)?;
     let (name, value) = (&put.variable, || values::single_value(&put.buffer.array));
     let mut put_block = |placement: bp5::Placement| {
@@ -44,14 +62,23 @@ pub(super) fn put(writer: &mut Writer, put: &Put, order: Order) -> Result<()> {
         buffers::with_source(&put.buffer, order, |source| rank.put_array(name, &placement, source))
     };
     match &put.placement {
-        Placement::GlobalArray { shape, start } => put_block(bp5::Placement::global(shape, start))?,
+        Placement::GlobalArray { shape, start } => {
+            put_block(bp5::Placement::global(shape, start).may_overhang())?
+        }
         Placement::LocalArray => put_block(bp5::Placement::local())?,
         Placement::JoinedArray { axis } => put_block(bp5::Placement::joined(*axis))?,
         Placement::GlobalValue => rank.put_value(name, value()?)?,
         Placement::LocalValue => rank.put_local_value(name, value()?)?,
     }
-    if put.flush {
-        writer.flush()?;
-    }
     Ok(())
+}
+
+fn put_sequence(writer: &mut Writer, put: &PutSequence) -> Result<()> {
+    let (shape, start, elements) = ([put.shape], [put.start], put.sequence.elements());
+    let source: Box<dyn Source> = match put.sequence.element {
+        Type::U8 => Box::new(Array1::from_iter(elements.map(|element| element as u8))),
+        _ => Box::new(Array1::from_iter(elements)),
+    };
+    let placement = bp5::Placement::global(&shape, &start);
+    Ok(writer.rank(put.rank)?.put_array(&put.variable, &placement, &*source)?)
 }
