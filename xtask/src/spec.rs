@@ -10,7 +10,7 @@ use xshell::Shell;
 const HEADING: &str = "## Rules\n";
 
 /// Each page, with the prefixes of its rules.
-const PAGES: [(&str, &[&str]); 10] = [
+const PAGES: [(&str, &[&str]); 11] = [
     ("directory", &["DIR"]),
     ("index", &["IDX"]),
     ("layouts", &["LAY"]),
@@ -21,6 +21,7 @@ const PAGES: [(&str, &[&str]); 10] = [
     ("operators", &["OP"]),
     ("commit", &["COM"]),
     ("reading", &["SEL", "BUF", "LIM"]),
+    ("programs", &["USE"]),
 ];
 
 /// Write the tables of rules in docs/spec from reference/format/src/rule.rs.

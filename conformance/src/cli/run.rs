@@ -58,6 +58,9 @@ pub(super) struct Run {
     /// Only part I of N of the cases
     #[arg(long, value_name = "I/N", help_heading = "Cases")]
     shard: Option<Shard>,
+    /// Also the cases that take minutes or gigabytes, which otherwise run only by their full name
+    #[arg(long, conflicts_with = "random", help_heading = "Cases")]
+    long: bool,
     /// List the cases and run none
     #[arg(long, conflicts_with = "random", help_heading = "Cases")]
     list: bool,
@@ -174,6 +177,10 @@ impl Run {
             self.filter.is_empty() || self.filter.iter().any(|glob| selects(glob, &case.name))
         });
         ensure!(!cases.is_empty(), "there is no case to run");
+        let is_wanted =
+            |case: &Case| self.long || !case.is_built_in || self.filter.contains(&case.name);
+        cases.retain(|case| !case.scenario.long || is_wanted(case));
+        ensure!(!cases.is_empty(), "these cases take long, and run only with --long");
         let scenarios = cases.iter().map(|case| &case.scenario_name).collect::<BTreeSet<_>>().len();
         let counts = match self.random {
             Some(_) => Counts { generated: cases.len(), ..Counts::default() },
@@ -232,7 +239,8 @@ impl Run {
     /// The flags that choose the cases, which all shards of a run share.
     fn selection(&self) -> Vec<String> {
         let seed = self.random.map(|_| format!("--seed={}", self.seed));
-        self.filter.iter().map(|glob| format!("--filter={glob}")).chain(seed).collect()
+        let long = self.long.then(|| "--long".to_owned());
+        self.filter.iter().map(|glob| format!("--filter={glob}")).chain(seed).chain(long).collect()
     }
 
     /// The implementations to judge beside the reference.

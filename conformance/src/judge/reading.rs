@@ -173,6 +173,7 @@ impl Session<'_, '_> {
         let features = self.whole.features;
         for exchange in exchanges.iter().filter(|exchange| exchange.needs.is_subset(features)) {
             let Err(mut failure) = self.answer(exchange) else { continue };
+            failure.site.rule = Some(exchange.rule.clone());
             if let Some(step) = step {
                 failure = failure.in_step(step);
             }

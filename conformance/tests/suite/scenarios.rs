@@ -12,7 +12,11 @@ use crate::scenario;
 #[test]
 fn the_reference_passes_every_written_case_that_it_can_run_alone() {
     let mut judged = 0;
-    for case in written().unwrap().iter().filter(|case| case.scenario.memory_limit.is_none()) {
+    for case in written()
+        .unwrap()
+        .iter()
+        .filter(|case| case.scenario.memory_limit.is_none() && !case.scenario.long)
+    {
         let Some(outcome) = judge_reference(&case.plan().unwrap()) else { continue };
         let pass = outcome.unwrap_or_else(|failure| panic!("{}: {failure}", case.name));
         // Strides may be refused by others, but the reference is there to show the right answer.

@@ -209,6 +209,27 @@ rules! {
 
     "LIM-1" Limits Open
         "A reader may refuse counts and sizes beyond limits that it states."
+
+    "USE-1" PutModes Required("ADIOS2's manual, `components/engine.rst`")
+        "A put stores what its buffer held at the call. The buffer is free after a synchronous put, and after a deferred one once the puts are performed or flushed or the step ends."
+    "USE-2" Spans Required("ADIOS2's manual, `components/engine.rst`")
+        "A span stores what it holds when the puts are performed or flushed or the step ends, however many are open."
+    "USE-3" GetModes Required("ADIOS2's manual, `components/engine.rst`")
+        "A synchronous get is complete when it returns, and a deferred one once the gets are performed or the step ends."
+    "USE-4" HandleReuse Required(AS_WRITTEN)
+        "A put or a get uses the shape and the selections that are in force at its call, and no earlier or later ones."
+    "USE-5" Redefinition Required(AS_WRITTEN)
+        "A variable that is removed and defined again, with the same name and type, is the same variable."
+    "USE-6" Overloads Required("ADIOS2's manual, `components/engine.rst`")
+        "A call for one value, or for a vector that it sizes, moves the same elements as one for an address."
+    "USE-7" Parameters Required(AS_WRITTEN)
+        "Buffering, aggregation, threads, the file transport and the number of reading ranks change no answer."
+    "USE-8" SelectedSteps Required("ADIOS2's manual, `engines/bp5.rst`")
+        "A reader with `SelectSteps` sees only those steps, numbered from 0. One with `IgnoreFlattenSteps` sees the steps as they were written."
+    "USE-9" DerivedVariables Required("ADIOS2's manual, `advanced/derived_variables.rst`")
+        "A derived variable has the blocks of its inputs, and the values of its expression, in each step that has them all."
+    "USE-10" Misuse Recommended
+        "A call that cannot be carried out is refused, and spoils no later call."
 }
 
 impl Rule {
