@@ -1,6 +1,7 @@
 //! The adapters that are part of the suite's own program.
 
 mod adios2;
+pub(crate) mod cpp;
 mod reference;
 
 use std::io::{self, BufRead, Write};
@@ -26,11 +27,23 @@ pub fn serve_reference() -> Result<()> {
     serve(io::stdout(), &Reference::greeting(), |request| reference.answer(request))
 }
 
-/// Speaks for the ADIOS2 whose C library is at this path.
-pub fn serve_adios2(library: &Path) -> Result<()> {
+/// Speaks for the ADIOS2 whose C library is at this path. Reports show the remark with its version.
+pub fn serve_adios2(library: &Path, remark: Option<&str>) -> Result<()> {
     let replies = claim_stdout()?;
     let mut adios2 = adios2::Adios2::load(library)?;
-    serve(replies, &adios2.greeting(), |request| adios2.answer(request))
+    serve(replies, &remarked(adios2.greeting(), remark), |request| adios2.answer(request))
+}
+
+/// Speaks for the ADIOS2 against which `program` was compiled from `adapters/cpp`.
+#[cfg(unix)]
+pub fn serve_cpp(program: &Path, mpiexec: Option<&Path>, remark: Option<&str>) -> Result<()> {
+    let mut adapter = cpp::Adapter::new(program, mpiexec);
+    serve(io::stdout(), &remarked(adapter.greeting()?, remark), |request| adapter.answer(request))
+}
+
+fn remarked(mut greeting: Greeting, remark: Option<&str>) -> Greeting {
+    greeting.version.extend(remark.map(|remark| format!(" ({remark})")));
+    greeting
 }
 
 fn serve(

@@ -64,6 +64,22 @@ enum Adapter {
         /// The C library, such as libadios2_c.so
         #[arg(long, value_name = "PATH")]
         library: PathBuf,
+        /// Words to follow the version in reports
+        #[arg(long, value_name = "TEXT")]
+        remark: Option<String>,
+    },
+    /// For ADIOS2, through its C++ API; --adios2 compiles the program and starts this
+    #[cfg(unix)]
+    Cpp {
+        /// The adapter's C++ half, compiled against the build
+        #[arg(long, value_name = "PATH")]
+        program: PathBuf,
+        /// Start several ranks with this launcher
+        #[arg(long, value_name = "PROGRAM")]
+        mpiexec: Option<PathBuf>,
+        /// Words to follow the version in reports
+        #[arg(long, value_name = "TEXT")]
+        remark: Option<String>,
     },
     /// For the Python package bp5 or adios2
     #[command(disable_help_flag = true)]
@@ -81,8 +97,12 @@ pub fn main() -> ExitCode {
         None => run.run(),
         Some(Command::Write(write)) => write.run().map(|()| true),
         Some(Command::Adapter(Adapter::Reference)) => adapters::serve_reference().map(|()| true),
-        Some(Command::Adapter(Adapter::Adios2 { library })) => {
-            adapters::serve_adios2(&library).map(|()| true)
+        Some(Command::Adapter(Adapter::Adios2 { library, remark })) => {
+            adapters::serve_adios2(&library, remark.as_deref()).map(|()| true)
+        }
+        #[cfg(unix)]
+        Some(Command::Adapter(Adapter::Cpp { program, mpiexec, remark })) => {
+            adapters::serve_cpp(&program, mpiexec.as_deref(), remark.as_deref()).map(|()| true)
         }
         Some(Command::Adapter(Adapter::Python { options })) => serve_python(&options),
         Some(Command::Merge { reports, out }) => merge(&reports, out.as_deref()),

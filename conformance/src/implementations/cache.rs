@@ -2,11 +2,13 @@
 
 use std::env;
 use std::fs::{self, File, TryLockError};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{self, Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use include_dir::Dir;
 
 /// The longest that an installer may run, or that a run waits for another run's installer.
 pub(super) const PATIENCE: Duration = Duration::from_secs(15 * 60);
@@ -14,6 +16,13 @@ pub(super) const POLL: Duration = Duration::from_millis(50);
 
 const OVERRIDE: &str = "BP5_CONFORMANCE_CACHE";
 const COMPLETE: &str = ".complete";
+
+/// A part of an entry's name that changes with what the entry is made from.
+pub(super) fn fingerprint(ingredients: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    ingredients.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
 
 pub(super) struct Cache {
     root: PathBuf,
@@ -58,6 +67,15 @@ impl Cache {
             File::create(marker)?;
         }
         Ok(folder)
+    }
+
+    /// A folder with the files that the program embeds.
+    pub(super) fn unpacked(&self, name: &str, files: &Dir) -> Result<PathBuf> {
+        let contents: Vec<_> = files.files().map(|file| (file.path(), file.contents())).collect();
+        self.entry(&format!("{name}-{}", fingerprint(&contents)), |folder| {
+            fs::create_dir(folder)?;
+            contents.iter().try_for_each(|(name, bytes)| Ok(fs::write(folder.join(name), bytes)?))
+        })
     }
 
     fn lock(&self, name: &str) -> Result<File> {

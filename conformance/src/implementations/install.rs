@@ -82,8 +82,16 @@ impl Python {
     }
 }
 
+/// Installs conda-forge's MPICH build of a release, without its Python package.
+pub(super) fn conda_library(cache: &Cache, version: &str) -> Result<PathBuf> {
+    cache.entry(&format!("libadios2-{version}-mpich"), |folder| {
+        conda(folder, &[&format!("libadios2={version}=mpi_mpich*")])
+    })
+}
+
 /// Makes an environment of packages from conda-forge.
 pub(super) fn conda(prefix: &Path, packages: &[&str]) -> Result<()> {
+    ensure!(cfg!(unix), "conda-forge has no MPICH for this system");
     let works = |name: &&str| run(Command::new(name).arg("--version")).is_ok();
     let program = ["micromamba", "mamba", "conda"].into_iter().find(works);
     let mut conda =

@@ -1,7 +1,9 @@
 //! The implementations that the suite can judge, and how each one's adapter is started.
 
 mod cache;
+mod cpp;
 mod install;
+pub(crate) mod mpi;
 mod prefix;
 mod python;
 
@@ -11,7 +13,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
+use crate::report::text::lines;
 use cache::Cache;
+pub(crate) use cpp::Toolchain;
 
 const LATEST_WHEEL: &str = "2.12.1.1001";
 
@@ -24,6 +28,22 @@ const CATALOGUE: &[(&str, Source)] = &[
     ("adios2-2.12", Source::WheelLibrary(LATEST_WHEEL)),
     ("adios2-2.12-python", Source::WheelPython(LATEST_WHEEL)),
     ("adios2-2.12-mpi", Source::CondaMpi("2.12.1")),
+];
+
+/// conda-forge's builds of ADIOS2's releases. There are too many to pair them all with each other.
+const RELEASES: &[(&str, Source)] = &[
+    ("adios2-2.9.1", Source::CondaCpp("2.9.1")),
+    ("adios2-2.9.2", Source::CondaCpp("2.9.2")),
+    ("adios2-2.10.0", Source::CondaCpp("2.10.0")),
+    ("adios2-2.10.1", Source::CondaCpp("2.10.1")),
+    ("adios2-2.10.2", Source::CondaCpp("2.10.2")),
+    ("adios2-2.11.0", Source::CondaCpp("2.11.0")),
+    ("adios2-2.12.1", Source::CondaCpp("2.12.1")),
+    ("adios2-2.10.0-python", Source::CondaMpi("2.10.0")),
+    ("adios2-2.10.1-python", Source::CondaMpi("2.10.1")),
+    ("adios2-2.10.2-python", Source::CondaMpi("2.10.2")),
+    ("adios2-2.11.0-python", Source::CondaMpi("2.11.0")),
+    ("adios2-2.12.1-python", Source::CondaMpi("2.12.1")),
 ];
 
 /// A reader or writer of BP5, which need not be installed yet.
@@ -41,26 +61,35 @@ enum Source {
     WheelLibrary(&'static str),
     /// The Python API of this version of ADIOS2's wheel.
     WheelPython(&'static str),
-    /// This version of conda-forge's MPICH build.
+    /// The Python API of this version of conda-forge's MPICH build.
     CondaMpi(&'static str),
+    /// The C++ API of this version of conda-forge's MPICH build.
+    CondaCpp(&'static str),
     Prefix(PathBuf),
     Command(Launch),
 }
 
 impl Implementation {
-    /// Every implementation that the suite installs by itself, the reference first.
+    /// The implementations that `--all` judges, the reference first.
     pub fn catalogue() -> Vec<Self> {
-        let entry = |(name, source): &(&str, Source)| Self {
-            name: (*name).to_owned(),
-            source: source.clone(),
-        };
-        CATALOGUE.iter().map(entry).collect()
+        Self::listed(CATALOGUE).collect()
     }
 
-    /// The entry of the catalogue with this name.
+    /// conda-forge's releases of ADIOS2, which the suite installs when they are named: through
+    /// C++, the oldest first, and then through Python.
+    pub fn releases() -> Vec<Self> {
+        Self::listed(RELEASES).collect()
+    }
+
+    fn listed(list: &[(&str, Source)]) -> impl Iterator<Item = Self> {
+        list.iter().map(|(name, source)| Self { name: (*name).to_owned(), source: source.clone() })
+    }
+
+    /// The entry of the catalogue, or the release, with this name.
     pub fn named(name: &str) -> Result<Self> {
-        Self::catalogue().into_iter().find(|entry| entry.name == name).with_context(|| {
-            let names: Vec<_> = CATALOGUE.iter().map(|(name, _)| *name).collect();
+        let all = || Self::listed(CATALOGUE).chain(Self::listed(RELEASES));
+        all().find(|entry| entry.name == name).with_context(|| {
+            let names: Vec<_> = all().map(|entry| entry.name).collect();
             format!("no implementation is named {name:?}; choose from {}", names.join(", "))
         })
     }
@@ -113,7 +142,7 @@ impl Implementation {
     /// cannot run. `suite` is the `bp5-conformance` program, which holds the Rust adapters.
     pub fn prepare(&self, suite: &Path) -> Result<Launch> {
         let adapter = || Launch::new(suite).arg("adapter");
-        let c_api = |prefix: &Path| {
+        let c_api = |prefix: &Path| -> Result<Launch> {
             let library = prefix::c_library(prefix)?;
             Ok(adapter().arg("adios2").arg("--library").arg(library))
         };
@@ -122,12 +151,35 @@ impl Implementation {
             Source::WheelLibrary(version) => {
                 c_api(&install::wheel_library(&Cache::of_user()?, version)?)
             }
-            Source::Prefix(prefix) => c_api(prefix),
+            Source::CondaCpp(_) => self.toolchain()?.adapter(&Cache::of_user()?, adapter()),
+            Source::Prefix(library) if library.is_file() => c_api(library),
+            Source::Prefix(prefix) => {
+                let cpp = self.toolchain().and_then(|it| it.adapter(&Cache::of_user()?, adapter()));
+                cpp.or_else(|why| match c_api(prefix) {
+                    Ok(launch) => Ok(launch.remark(&format!("C API only: {why:#}"))),
+                    Err(error) if !prefix.exists() => Err(error),
+                    Err(error) => bail!("{error:#}, and for C++ {why:#}"),
+                })
+            }
             Source::Command(launch) => Ok(launch.clone()),
             Source::ReferencePython => python::reference(&Cache::of_user()?),
             Source::WheelPython(version) => python::adios2_wheel(&Cache::of_user()?, version),
             Source::CondaMpi(version) => python::adios2_mpi(&Cache::of_user()?, version),
         }
+    }
+
+    /// Installs the implementation if need be, and says how to compile C++ against it.
+    pub(crate) fn toolchain(&self) -> Result<Toolchain> {
+        Toolchain::of(&match &self.source {
+            Source::WheelLibrary(version) | Source::WheelPython(version) => {
+                install::wheel_library(&Cache::of_user()?, version)?
+            }
+            Source::CondaCpp(version) | Source::CondaMpi(version) => {
+                install::conda_library(&Cache::of_user()?, version)?
+            }
+            Source::Prefix(prefix) => prefix.clone(),
+            _ => bail!("{} is no build of ADIOS2", self.name),
+        })
     }
 }
 
@@ -152,6 +204,12 @@ impl Launch {
     fn env(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
         self.env.push((name, value.into()));
         self
+    }
+
+    /// Has one of the suite's adapters say why it does less than it could.
+    fn remark(self, remark: &str) -> Self {
+        eprintln!("warning: {}", lines(remark, "  "));
+        self.arg(format!("--remark={}", remark.lines().next().unwrap_or_default()))
     }
 
     /// The Python adapter in the user's own Python. It still needs its arguments.

@@ -7,28 +7,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use include_dir::{Dir, include_dir};
 
-use super::Launch;
 use super::cache::Cache;
 use super::install::{self, Python};
+use super::{Launch, mpi};
 
-macro_rules! embed {
-    ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../adapters/python/", $name)))),*]
-    };
-}
-
-const ADAPTER: &[(&str, &str)] = embed!(
-    "__main__.py",
-    "buffers.py",
-    "library.py",
-    "rank.py",
-    "reader.py",
-    "teams.py",
-    "wire.py",
-    "writer.py"
-);
+static ADAPTER: Dir = include_dir!("$CARGO_MANIFEST_DIR/adapters/python");
 
 /// The adapter in the user's own Python, with whatever that has installed.
 pub(super) fn as_installed(cache: &Cache) -> Result<Launch> {
@@ -48,15 +34,12 @@ pub(super) fn adios2_wheel(cache: &Cache, version: &str) -> Result<Launch> {
 
 /// conda-forge's ADIOS2, whose ranks are real MPI processes.
 pub(super) fn adios2_mpi(cache: &Cache, version: &str) -> Result<Launch> {
-    ensure!(cfg!(unix), "conda-forge has no MPICH for this system");
     let prefix = cache.entry(&format!("adios2-{version}-mpich"), |folder| {
         install::conda(folder, &[&format!("adios2={version}=mpi_mpich*"), "mpi4py", "python=3.12"])
     })?;
-    let launch = Launch::new(prefix.join("bin/python"))
-        .env("PYTHONPATH", "")
-        .env("PYTHONNOUSERSITE", "1")
-        // There may be more ranks than cores, so a rank that waits must sleep.
-        .env("MPIR_CVAR_ENABLE_HEAVY_YIELD", "1");
+    let launch =
+        Launch::new(prefix.join("bin/python")).env("PYTHONPATH", "").env("PYTHONNOUSERSITE", "1");
+    let launch = mpi::SETTINGS.iter().fold(launch, |launch, (name, value)| launch.env(name, value));
     let mpiexec = prefix.join("bin/mpiexec");
     Ok(adapter(cache, launch)?.arg("--module=adios2").arg("--mpiexec").arg(mpiexec))
 }
@@ -108,11 +91,5 @@ fn hash_sources(folder: &Path, hasher: &mut DefaultHasher) -> Result<()> {
 
 /// Unpacks the adapter and has `python` run it.
 fn adapter(cache: &Cache, python: Launch) -> Result<Launch> {
-    let mut hasher = DefaultHasher::new();
-    ADAPTER.hash(&mut hasher);
-    let folder = cache.entry(&format!("python-adapter-{:016x}", hasher.finish()), |folder| {
-        fs::create_dir(folder)?;
-        ADAPTER.iter().try_for_each(|(name, text)| Ok(fs::write(folder.join(name), text)?))
-    })?;
-    Ok(python.arg(folder).env("OPENBLAS_NUM_THREADS", "1"))
+    Ok(python.arg(cache.unpacked("python-adapter", &ADAPTER)?).env("OPENBLAS_NUM_THREADS", "1"))
 }

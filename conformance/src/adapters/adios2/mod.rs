@@ -10,6 +10,7 @@ mod api;
 mod get;
 mod memory;
 mod reader;
+pub(super) mod usage;
 mod writer;
 
 use std::collections::BTreeSet;
@@ -17,12 +18,12 @@ use std::ffi::c_int;
 use std::path::Path;
 
 use anyhow::Context;
-use api::{Api, Error, Handle, Result, call, text};
+use api::{Api, Error, Handle, Result, call, text, tuple};
 
 use crate::protocol::{
     self, Buffer, Feature, Features, Greeting, Memory, Order, ReaderCapabilities,
 };
-use crate::protocol::{Reply, Request, Strides, WriterCapabilities};
+use crate::protocol::{Reply, Request, WriterCapabilities};
 
 pub(super) struct Adios2 {
     api: &'static Api,
@@ -130,10 +131,13 @@ impl Session {
         }
     }
 
-    fn set(&self, key: &str, value: impl ToString) -> Result<()> {
-        let (key, value) = (text(key)?, text(&value.to_string())?);
-        // SAFETY: the usual terms.
-        unsafe { call!(self.api, set_parameter(self.io, key.as_ptr(), value.as_ptr())).map(drop) }
+    fn set(&self, parameters: &usage::Parameters) -> Result<()> {
+        parameters.iter().try_for_each(|(key, value)| {
+            let (key, value) = (text(key)?, text(value)?);
+            // SAFETY: the usual terms.
+            unsafe { call!(self.api, set_parameter(self.io, key.as_ptr(), value.as_ptr())) }
+                .map(drop)
+        })
     }
 
     fn open(&self, path: &Path, mode: c_int) -> Result<Handle> {
@@ -156,16 +160,16 @@ impl Session {
         count: &[usize],
         transfer: impl FnOnce() -> Result<c_int>,
     ) -> Result<()> {
-        let (start, extents) = match buffer.map(|buffer| (buffer, &buffer.view)) {
-            Some((Buffer { memory: Memory::Cuda, .. }, _)) => {
-                return Err(Error::Unsupported("a buffer on a device"));
+        if buffer.is_some_and(|buffer| buffer.memory == Memory::Cuda) {
+            return Err(Error::Unsupported("a buffer on a device"));
+        }
+        let view = buffer.map_or(Ok(None), |buffer| usage::memory_selection(buffer, self.order));
+        let (start, extents) = match view.map_err(Error::Unsupported)? {
+            Some(view) => (tuple(&view.start)?, tuple(&view.count)?),
+            None if self.with_memory_selection.contains(&variable) => {
+                (vec![0; count.len()], count.to_vec())
             }
-            Some((buffer, Some(view))) if view.kind == Strides::Ghost => {
-                (self.position(view.offset, &buffer.array.shape), &buffer.array.shape[..])
-            }
-            Some((_, Some(_))) => return Err(Error::Unsupported("the C API takes no strides")),
-            _ if self.with_memory_selection.contains(&variable) => (vec![0; count.len()], count),
-            _ => return transfer().map(drop),
+            None => return transfer().map(drop),
         };
         let api = self.api;
         // SAFETY: the usual terms.
@@ -178,15 +182,6 @@ impl Session {
             self.with_memory_selection.insert(variable);
         }
         Ok(())
-    }
-
-    /// The indices of element number `offset` in an array of this shape.
-    fn position(&self, mut offset: usize, shape: &[usize]) -> Vec<usize> {
-        let mut position = self.order.orient(shape.to_vec());
-        for index in position.iter_mut().rev() {
-            (*index, offset) = (offset % *index, offset / *index);
-        }
-        self.order.orient(position)
     }
 }
 

@@ -8,11 +8,11 @@ use std::ffi::{c_char, c_int};
 use std::path::Path;
 use std::{fs, process, slice};
 
-use super::Session;
 use super::api::{self, Api, BlockInfo, Error, Handle, Result, call, query, text, type_of};
 use super::memory::Elements;
+use super::{Session, usage};
 use crate::protocol::{Access, Array, Attribute, BlockEntry, Order, Reply, Request, StepStatus};
-use crate::protocol::{Target, Type, VariableEntry};
+use crate::protocol::{ReaderOptions, Target, Type, VariableEntry};
 
 type Lister = unsafe extern "C" fn(*mut *const Handle, *mut usize, Handle) -> c_int;
 type Namer = unsafe extern "C" fn(*mut c_char, *mut usize, Handle) -> c_int;
@@ -30,8 +30,7 @@ pub(super) struct Reader {
 impl Reader {
     pub fn open(api: &'static Api, path: &Path, access: Access, order: Order) -> Result<Self> {
         let session = Session::new(api, order)?;
-        // By default a reader waits for a dataset to appear. The runner never opens one early.
-        session.set("OpenTimeoutSecs", 0)?;
+        session.set(&usage::reader_parameters(&ReaderOptions::default()))?;
         let mode = if access == Access::Random { api::READ_RANDOM_ACCESS } else { api::READ };
         let engine = session.open(path, mode)?;
         let name = path.file_name().unwrap_or_default().display();

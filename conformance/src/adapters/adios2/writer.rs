@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::ptr::null;
 
-use super::Session;
 use super::api::{self, Api, Handle, Result, call, query, text, tuple, type_code};
 use super::memory::Elements;
+use super::{Session, usage};
 use crate::protocol::{OpenWriter, Operator, Placement, Put, SetAttribute, Type};
 
 pub(super) struct Writer {
@@ -19,13 +19,7 @@ pub(super) struct Writer {
 impl Writer {
     pub fn open(api: &'static Api, open: &OpenWriter) -> Result<Self> {
         let session = Session::new(api, open.order)?;
-        let settings = [
-            open.keep_steps.map(|steps| ("AppendAfterSteps", steps.to_string())),
-            (!open.statistics).then(|| ("StatsLevel", "0".to_owned())),
-            open.flatten.then(|| ("FlattenSteps", "on".to_owned())),
-        ];
-        settings.iter().flatten().try_for_each(|(key, value)| session.set(key, value))?;
-        open.parameters.iter().try_for_each(|(key, value)| session.set(key, value))?;
+        session.set(&usage::writer_parameters(open))?;
         let engine =
             session.open(&open.path, if open.append { api::APPEND } else { api::WRITE })?;
         Ok(Self { session, engine, variables: BTreeMap::new(), operators_defined: 0 })
@@ -116,15 +110,11 @@ impl Writer {
         let api = self.session.api;
         // SAFETY: the usual terms.
         unsafe { call!(api, remove_operations(*variable))? };
-        let Some(Operator { name, accuracy }) = put.operator else { return Ok(()) };
+        let Some((name, setting)) = put.operator.map(usage::operator) else { return Ok(()) };
         self.operators_defined += 1;
-        let name = format!("{name:?}").to_lowercase();
         let operator = self.session.operator(&self.operators_defined.to_string(), &name)?;
-        let (key, value) = match accuracy {
-            Some(accuracy) => (c"accuracy", text(&accuracy.to_string())?),
-            None if name == "png" => (c"color_type", c"PNG_COLOR_TYPE_GRAY".into()),
-            None => (c"", c"".into()),
-        };
+        let (key, value) = setting.unwrap_or_default();
+        let (key, value) = (text(&key)?, text(&value)?);
         // SAFETY: the usual terms.
         unsafe {
             call!(api, add_operation(&mut 0, *variable, operator, key.as_ptr(), value.as_ptr()))

@@ -1,0 +1,133 @@
+//! Compiling C++ against a build of ADIOS2.
+
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use include_dir::{Dir, include_dir};
+
+use super::cache::{Cache, fingerprint};
+use super::mpi::Mpi;
+use super::{Launch, install, prefix};
+
+static ADAPTER: Dir = include_dir!("$CARGO_MANIFEST_DIR/adapters/cpp");
+
+/// The library of the C++ API has had these names, the last two in Debian.
+const LIBRARY: &[&str] =
+    &["adios2_cxx", "adios2_cxx11", "adios2_serial_cxx", "adios2_serial_cxx11"];
+const MPI_LIBRARY: &[&str] = &["adios2_cxx_mpi", "adios2_cxx11_mpi"];
+
+/// A compiler, and its options for one build.
+pub(crate) struct Toolchain {
+    compiler: PathBuf,
+    options: Vec<OsString>,
+    library: PathBuf,
+    /// The text of `ADIOSConfig.h`.
+    configuration: String,
+    /// None for a serial build. An error says why a build's MPI cannot be used.
+    mpiexec: Option<Result<PathBuf>>,
+}
+
+impl Toolchain {
+    pub(super) fn of(prefix: &Path) -> Result<Self> {
+        ensure!(cfg!(unix), "the C++ adapter runs only on Unix");
+        let prefix = &path::absolute(prefix)?;
+        let library = prefix::library(prefix, LIBRARY).context("there is no shared C++ library")?;
+        let folders = prefix::header_folders(prefix);
+        let read =
+            |folder: &PathBuf| fs::read_to_string(folder.join("adios2/common/ADIOSConfig.h"));
+        let configuration = folders.iter().find_map(|folder| read(folder).ok());
+        let configuration = configuration.context("there are no headers")?;
+        let compiler = env::var_os("CXX").filter(|name| !name.is_empty()).unwrap_or("c++".into());
+        let compiler = which::which(compiler).ok().context("there is no C++ compiler")?;
+
+        let mut toolchain =
+            Self { compiler, options: Vec::new(), library, configuration, mpiexec: None };
+        folders.iter().for_each(|folder| toolchain.include(folder));
+        if let Some(library) = prefix::library(prefix, MPI_LIBRARY) {
+            toolchain.mpiexec = Some(toolchain.add_mpi(prefix, &library));
+        }
+        toolchain.link(&toolchain.library.clone());
+        if toolchain.configuration.contains("#define ADIOS2_HAVE_CUDA") {
+            toolchain.add_cuda()?;
+        }
+        if cfg!(target_os = "linux") {
+            // The build's own libraries come first, also for each other, and their needs, such
+            // as a newer libstdc++ than the compiler's, are left to the loader.
+            toolchain.options.push("-Wl,--disable-new-dtags,--allow-shlib-undefined".into());
+        }
+        Ok(toolchain)
+    }
+
+    fn add_mpi(&mut self, prefix: &Path, library: &Path) -> Result<PathBuf> {
+        let Mpi { compiler, mpiexec } = Mpi::of(prefix)?;
+        match compiler {
+            Some(compiler) => self.compiler = compiler,
+            None => self.link(&prefix::library(prefix, &["mpi"]).context("there is no libmpi")?),
+        }
+        self.options.extend(
+            ["-DADIOS2_USE_MPI", "-DMPICH_SKIP_MPICXX", "-DOMPI_SKIP_MPICXX"].map(Into::into),
+        );
+        self.link(library);
+        Ok(mpiexec)
+    }
+
+    fn add_cuda(&mut self) -> Result<()> {
+        let of_nvcc =
+            || Some(which::which("nvcc").ok()?.canonicalize().ok()?.ancestors().nth(2)?.into());
+        let home = env::var_os("CUDA_HOME").map(PathBuf::from).or_else(of_nvcc);
+        let home = home.unwrap_or("/usr/local/cuda".into());
+        let runtime = prefix::library(&home, &["cudart"]);
+        self.link(&runtime.context("there is no CUDA toolkit; set CUDA_HOME")?);
+        self.include(&home.join("include"));
+        Ok(())
+    }
+
+    fn include(&mut self, folder: &Path) {
+        // With -isystem, /usr/include would come before the C++ library's own headers.
+        self.options.extend(["-I".into(), folder.into()]);
+    }
+
+    fn link(&mut self, library: &Path) {
+        let folder = library.parent().unwrap_or(library).as_os_str();
+        let options = [
+            library.as_os_str(),
+            "-Xlinker".as_ref(),
+            "-rpath".as_ref(),
+            "-Xlinker".as_ref(),
+            folder,
+        ];
+        self.options.extend(options.map(Into::into));
+    }
+
+    pub fn compile(&self, source: &Path, program: &Path) -> Result<()> {
+        // Wheels before 2.11 were built for the older of libstdc++'s two ABIs.
+        let symbols = fs::read(&self.library)?;
+        let has_new_abi = symbols.windows(7).any(|bytes| bytes == b"__cxx11");
+        let mut command = Command::new(&self.compiler);
+        command.args(["-std=c++17", "-pthread", "-o"]).args([program, source]).args(&self.options);
+        install::run(command.arg(format!("-D_GLIBCXX_USE_CXX11_ABI={}", u8::from(has_new_abi))))
+            .map(drop)
+    }
+
+    /// Compiles the adapter, unless that is done. `adapter` is the start of its command.
+    pub(super) fn adapter(&self, cache: &Cache, adapter: Launch) -> Result<Launch> {
+        let sources = cache.unpacked("cpp-sources", &ADAPTER)?;
+        let built = fs::metadata(&self.library)?.modified()?;
+        let key =
+            fingerprint((&sources, &self.compiler, &self.options, &self.configuration, built));
+        let folder = cache.entry(&format!("cpp-adapter-{key}"), |folder| {
+            fs::create_dir(folder)?;
+            let compiled = self.compile(&sources.join("main.cpp"), &folder.join("rank"));
+            compiled.context("the C++ adapter does not compile")
+        })?;
+        let launch = adapter.arg("cpp").arg("--program").arg(folder.join("rank"));
+        Ok(match &self.mpiexec {
+            None => launch,
+            Some(Ok(mpiexec)) => launch.arg("--mpiexec").arg(mpiexec),
+            Some(Err(why)) => launch.remark(&format!("one rank only: {why:#}")),
+        })
+    }
+}
