@@ -61,13 +61,20 @@ macro_rules! rules {
     };
 }
 
-/// The usual ground. The other is a page of ADIOS2's manual.
+/// The usual ground. The others are pages of the manual of ADIOS2 2.12.1.
 const AS_WRITTEN: &str = "data comes back as written";
+const ADVICE: &str = "ADIOS2's `advice/advice.rst`";
+const ENGINE: &str = "ADIOS2's `engines/bp5.rst`";
+const GPU: &str = "ADIOS2's `advanced/gpu_aware.rst`";
+const RELEASE_NOTES: &str = "ADIOS2's `introduction/whatsnew.rst`";
+const SELECTION: &str = "ADIOS2's `components/selection.rst`";
+const VARIABLE: &str = "ADIOS2's `components/variable.rst`";
+const ZFP: &str = "ADIOS2's `operators/CompressorZFP.rst`";
 
 rules! {
-    "DIR-1" Directory Required(AS_WRITTEN)
+    "DIR-1" Directory Required(ENGINE)
         "A dataset is a directory that holds `md.idx`, `mmd.0` and `md.0`, and each `data.N` in which a block lies. A reader ignores other files."
-    "DIR-2" ByteOrder Required(AS_WRITTEN)
+    "DIR-2" ByteOrder Required(RELEASE_NOTES)
         "A dataset reads the same whatever the byte order of its writer, statistics and attributes included."
     "DIR-3" PointerSize Recommended
         "A dataset from a 32-bit writer reads correctly or is refused."
@@ -109,21 +116,21 @@ rules! {
         "Elements of every integer, float and complex type come back bit for bit."
     "VAR-4" ArrayEntry Required(AS_WRITTEN)
         "An array entry lists a count and a location for each block, and `DBCount` is `Dims * BlockCount`."
-    "VAR-5" GlobalArray Required(AS_WRITTEN)
+    "VAR-5" GlobalArray Required(VARIABLE)
         "A global array has a shape, and a start for each block. The shape belongs to the step, and may change. The part of a block outside it is read only by a block selection."
     "VAR-6" LocalArray Required(AS_WRITTEN)
         "Blocks are numbered by rank, then in the order written. A local array has blocks and no shape."
-    "VAR-7" JoinedArray Required(AS_WRITTEN)
+    "VAR-7" JoinedArray Required(VARIABLE)
         "A joined array has one joined axis, along which each step's blocks stack in block order."
     "VAR-8" GlobalValue Required(AS_WRITTEN)
-        "A global value is that of the lowest rank that wrote it."
-    "VAR-9" LocalValue Required(AS_WRITTEN)
+        "A global value is the one that was written in the step, by whichever rank."
+    "VAR-9" LocalValue Required(VARIABLE)
         "Local values read as an array with one element per rank."
     "VAR-10" Strings Required(AS_WRITTEN)
         "A string is any bytes but zero, in no declared encoding. It is a global or local value, never an array."
-    "VAR-11" ArrayOrder Required(AS_WRITTEN)
+    "VAR-11" ArrayOrder Required(ADVICE)
         "A column-major dataset reads row-major with its axes reversed, and the other way round."
-    "VAR-12" FlattenedSteps Required(AS_WRITTEN)
+    "VAR-12" FlattenedSteps Required(ENGINE)
         "A flattened dataset reads as one step that holds the blocks of all and has each array's last shape, in order or at random."
     "VAR-13" Empty Required(AS_WRITTEN)
         "Blocks, steps and datasets may be empty. An empty block keeps its number, and so does an empty step."
@@ -139,6 +146,8 @@ rules! {
         "Where blocks overlap, either may win."
     "VAR-19" FlatVariables Required(AS_WRITTEN)
         "The variable layout of ADIOS2 2.8 stays readable."
+    "VAR-20" CompetingValues Recommended
+        "Where several ranks write a global value, it is that of the lowest."
 
     "ATT-1" AttributeValue Required(AS_WRITTEN)
         "An attribute keeps its type and values. An array of one element differs from a single value."
@@ -146,10 +155,10 @@ rules! {
         "An attribute holds from its step on, until a later one of the same name replaces it."
     "ATT-3" AttributeEncodings Required(AS_WRITTEN)
         "Both encodings are read, also mixed in one dataset."
-    "ATT-4" LateAttribute Recommended
-        "An attribute set after the last step is stored or refused, never dropped."
+    "ATT-4" LateAttribute Open
+        "An attribute set after the last step may be stored, refused or dropped."
 
-    "STA-1" Statistics Required(AS_WRITTEN)
+    "STA-1" Statistics Required(ENGINE)
         "A block's statistics are its least and greatest element. A variable's are those over its blocks."
     "STA-2" StatisticsEdges Recommended
         "NaN and empty blocks take no part in statistics. Infinities do."
@@ -167,45 +176,47 @@ rules! {
 
     "OP-1" Payload Required(AS_WRITTEN)
         "A payload names its operator and decodes to exactly its block. One that claims or inflates to another size is refused."
-    "OP-2" LossyPayload Required(AS_WRITTEN)
+    "OP-2" LossyPayload Required(ZFP)
         "A lossy payload reads back within the tolerance that it was written with."
     "OP-3" UnknownOperator Recommended
         "An operator that the reader lacks is refused by name. Other variables still read."
-    "OP-4" OperatorChange Required(AS_WRITTEN)
-        "Whether a variable has an operator, and which, may change from step to step."
+    "OP-4" OperatorChange Recommended
+        "Whether a variable has an operator, and which, may change from step to step. A writer may refuse the change."
 
     "COM-1" Commit Required(AS_WRITTEN)
         "A step appears whole, when its index record does. Bytes that no complete index record refers to mean nothing."
     "COM-2" UnclosedDataset Recommended
-        "The committed steps of a dataset that was never closed are readable, and reading them comes to an end."
+        "The committed steps of a dataset that was never closed are readable, and a reader that does not wait comes to their end."
     "COM-3" SingleWriter Recommended
         "A dataset has one writer at a time, and a second writer's bytes are never taken for data."
-    "COM-4" Append Required(AS_WRITTEN)
+    "COM-4" Append Required(ENGINE)
         "An append keeps every step and adds new ones, with any number of ranks."
-    "COM-5" AppendAfter Required(AS_WRITTEN)
-        "An append after step `N` keeps exactly the first `N` steps."
+    "COM-5" AppendAfter Required(ENGINE)
+        "An append after step `N` keeps exactly the first `N` steps. With fewer steps than that, it keeps all or is refused."
     "COM-6" AppendToDamage Recommended
         "An append to a damaged dataset is refused."
     "COM-7" Damage Recommended
         "Damage that the format can show gets a prompt error, never a hang, a crash or wrong values."
+    "COM-8" EndlessWait Open
+        "A killed writer looks like a slow one, so a reader without a time-out may wait for its next step for ever."
 
-    "SEL-1" BoxSelection Required(AS_WRITTEN)
+    "SEL-1" BoxSelection Required(SELECTION)
         "A box gives the cells that it covers, from whichever blocks hold them. No box gives the step's whole shape."
-    "SEL-2" BlockSelection Required(AS_WRITTEN)
+    "SEL-2" BlockSelection Required(SELECTION)
         "A block selection gives that block as it was written."
     "SEL-3" StepSelection Required(AS_WRITTEN)
-        "A range of steps counts only those in which the variable is present, and packs them one after another."
+        "A range of steps counts only those in which the variable is present, and packs them one after another. Its shape must be the same in all of them."
     "SEL-4" SelectionBounds Recommended
         "A selection outside the shape, the blocks or the steps is refused."
 
     "BUF-1" SourceBuffer Required(AS_WRITTEN)
         "A buffer of any strides stores its logical elements, or is refused."
-    "BUF-2" DestinationBuffer Required(AS_WRITTEN)
+    "BUF-2" DestinationBuffer Required(SELECTION)
         "A read changes the selected cells of a buffer and no others, or is refused."
     "BUF-3" BufferMismatch Recommended
         "A buffer of the wrong type or shape is refused."
-    "BUF-4" DeviceBuffer Required(AS_WRITTEN)
-        "Device memory gives the same results as host memory."
+    "BUF-4" DeviceBuffer Required(GPU)
+        "Device memory gives the same results as host memory of the same array order."
 
     "LIM-1" Limits Open
         "A reader may refuse counts and sizes beyond limits that it states."
