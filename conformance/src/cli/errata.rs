@@ -1,193 +1,104 @@
-//! The errata page: each known failure, with what its smallest case gives today.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! The errata page: one row for each fault of ADIOS2.
 
 use anyhow::{Context, Result};
+use semver::Version;
 
-use super::run::Run;
-use crate::implementations::Implementation;
-use crate::known::{Entry, Lists};
-use crate::report::text::{code_block, code_span, line};
-use crate::report::{CaseResult, Level, Verdict};
+use crate::known::{Api, Development, Fault, Lists};
+use crate::report::Level;
+use crate::report::text::{code_span, line};
 use crate::scenario::{self, Case};
 
 const PREFACE: &str = "\
 # Errata
 
-These are the places where a release of ADIOS2 departs from [the unofficial specification](spec/README.md).
-Each shows the smallest case that has it, and what that case gave when `bp5-conformance errata` wrote
-this page from the [known failures](../conformance/known-failures). Only the
-[pinned builds](adapters.md#the-implementations-that-the-suite-installs) were tried, and one that is
-not named either passes or cannot express the case.
+Where releases of ADIOS2 depart from [the unofficial specification](spec/README.md).
+`bp5-conformance errata` writes this page from [the known failures](known-failures.md).
 
-A hang that is known is cut off after a second. The cells of a buffer that nothing should touch are
-filled with the byte `0x5a`, which reads as numbers such as 1515870810 and 1.78e127.
+`bp5-conformance repro CASE` prints a C++ program that shows a case with ADIOS2 alone. The releases
+are those that [the suite installs](adapters.md#the-implementations-that-the-suite-installs), where
+Python is 2.12.1 only. The last column is about the development branch at `ecf587ce8`, and is empty
+where the case was not run there. Pages of ADIOS2's manual are those of 2.12.1.
 ";
 
-/// The entries that share an id.
-struct Fault<'a> {
-    id: &'a str,
-    /// With their implementations, the oldest first.
-    entries: Vec<(&'a str, &'a Entry)>,
-    smallest: &'a Case,
-}
+const SECTIONS: [(Level, &str); 3] = [
+    (Level::Required, "Valid use"),
+    (Level::Recommended, "Mistakes, damage and edge cases"),
+    (Level::Open, "Not faults\n\nThese are documented or deliberate, and never fail a run."),
+];
 
-/// Runs the smallest case of each fault, and gives the page.
-pub(super) fn generate() -> Result<String> {
+const HEAD: &str = "\
+| Fault and case | What happens | Builds | Development |
+| --- | --- | --- | --- |
+";
+
+const RELEASES: [&str; 7] = ["2.9.1", "2.9.2", "2.10.0", "2.10.1", "2.10.2", "2.11.0", "2.12.1"];
+const APIS: [Api; 3] = [Api::C, Api::Cpp, Api::Python];
+
+pub(super) fn page() -> Result<String> {
     let (lists, cases) = (Lists::built_in()?, scenario::written()?);
-    let faults = faults(&lists, &cases)?;
-    let names: BTreeSet<_> = lists.entries().map(|(name, _)| name).collect();
-    let examples: BTreeMap<_, _> =
-        faults.iter().map(|fault| (&fault.smallest.name, fault.smallest.clone())).collect();
-    let runner = Run::of(&Vec::from_iter(names), &[]).runner()?;
-    Ok(page(&faults, &runner.run(&Vec::from_iter(examples.into_values()))?))
-}
-
-fn faults<'a>(lists: &'a Lists, cases: &'a [Case]) -> Result<Vec<Fault<'a>>> {
-    let catalogue = Implementation::catalogue();
-    let mut by_id = BTreeMap::<_, Vec<_>>::new();
-    for (name, entry) in lists.entries() {
-        by_id.entry(entry.id.as_str()).or_default().push((name, entry));
-    }
-    let mut faults = Vec::new();
-    for (id, mut entries) in by_id {
-        entries.sort_by_key(|(name, _)| catalogue.iter().position(|known| known.name() == *name));
-        let listed = cases.iter().filter(|case| entries.iter().any(|(_, e)| e.names(&case.name)));
-        let smallest = listed.min_by_key(|case| size(case));
-        faults.push(Fault {
-            id,
-            smallest: smallest.with_context(|| format!("{id} has no case"))?,
-            entries,
-        });
-    }
-    faults.sort_by_key(|fault| fault.smallest.rules().first().copied());
-    Ok(faults)
-}
-
-/// The length of what a scenario does, without its description.
-fn size(case: &Case) -> usize {
-    case.text.split_once("[[run]]").map_or(case.text.len(), |(_, rest)| rest.len())
-}
-
-fn page(faults: &[Fault], results: &[CaseResult]) -> String {
-    let mut page = PREFACE.to_owned();
-    let sections = [
-        (Level::Required, "Valid use"),
-        (Level::Recommended, "Mistakes, damage and edge cases"),
-        (Level::Open, "Open questions"),
-    ];
-    for (level, title) in sections {
-        let faults = faults.iter().filter(|fault| level == fault.smallest.level().into());
-        let body: String = faults.map(|fault| fault.section(results)).collect();
-        if !body.is_empty() {
-            page += &format!("\n## {title}\n{body}");
-        }
-    }
-    page
-}
-
-impl Fault<'_> {
-    fn section(&self, results: &[CaseResult]) -> String {
-        let mut reasons = Vec::<(&str, Vec<String>)>::new();
-        for (name, entry) in &self.entries {
-            match reasons.iter_mut().find(|(reason, _)| *reason == entry.reason) {
-                Some((_, names)) => names.push(code_span(name)),
-                None => reasons.push((&entry.reason, vec![code_span(name)])),
-            }
-        }
-        let mut section = format!("\n### {}\n\n", line(self.id));
-        for (reason, mut names) in reasons {
-            names.dedup();
-            section += &format!("{} Seen in {}.\n\n", line(reason), names.join(", "));
-        }
-        let Case { name, scenario_name, scenario, .. } = self.smallest;
-        let rule = scenario.rules.first().map(|rule| format!(" ({rule})")).unwrap_or_default();
-        let link = format!("[{}](../conformance/scenarios/{scenario_name}.toml)", code_span(name));
-        section += &format!("Case {link}{rule}: {}\n\n", line(&scenario.about));
-        section + &code_block("text", &self.observation(results))
-    }
-
-    /// The newest implementation's failure, with the reference as its partner where possible.
-    fn observation(&self, results: &[CaseResult]) -> String {
-        let shows = |&(name, entry): &(&str, &Entry)| {
-            let known = results.iter().filter(|r| r.known && r.case == self.smallest.name);
-            known
-                .filter(|r| r.culprit() == Some(name) && r.reason.as_ref() == Some(&entry.reason))
-                .min_by_key(|r| r.writer != "reference" && r.reader != "reference")
-        };
-        let Some(result) = self.entries.iter().rev().find_map(shows) else {
-            return "The failure did not occur in this run.".to_owned();
-        };
-        let message = result.message.as_deref().unwrap_or_default();
-        let (question, detail) = message.split_once(": ").unwrap_or(("", message));
-        let (at, right, observed) = match &result.difference {
-            Some(d) => (&d.at[..], &d.expected[..], d.actual.clone()),
-            None => (
-                question,
-                right_outcome(result.verdict),
-                format!("{}: {}", result.verdict, gist(detail)),
-            ),
-        };
-        let (writer, reader) = (&result.writer, &result.reader);
-        let replay = result.replay.as_deref().unwrap_or_default();
-        format!(
-            "$ {replay}\npair      {writer} to {reader}\nat        {at}\nright     {right}\nobserved  {observed}"
-        )
-    }
-}
-
-fn right_outcome(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::AcceptedDamage => "an error",
-        Verdict::Refused => "no error",
-        _ => "a prompt answer, as the case describes",
-    }
-}
-
-/// A message's first line and ADIOS2's own words, without its logs or the folders of this run.
-fn gist(message: &str) -> String {
-    let (first, log) = message.split_once('\n').unwrap_or((message, ""));
-    let cause = log.rsplit_once("> : ").and_then(|(_, cause)| cause.lines().next());
-    let text = cause.map_or(first.to_owned(), |cause| format!("{first}: {cause}"));
-    let plain = console::strip_ansi_codes(&text);
-    let words = plain.split_whitespace().map(|word| match word.split_once("bp5-conformance-") {
-        Some((_, path)) => path.splitn(3, ['/', '\\']).last().unwrap_or(path),
-        None => word,
+    let releases = RELEASES.iter().map(|text| text.parse()).collect::<Result<Vec<_>, _>>()?;
+    let rows = lists.faults().iter().map(|fault| {
+        let (level, case) = example(fault, &cases)?;
+        Ok((level, row(fault, case, &releases)))
     });
-    words.collect::<Vec<_>>().join(" ")
+    let rows = rows.collect::<Result<Vec<_>>>()?;
+    let mut page = PREFACE.to_owned();
+    for (section, title) in SECTIONS {
+        page += &format!("\n## {title}\n\n{HEAD}");
+        page.extend(rows.iter().filter(|(level, _)| *level == section).map(|(_, row)| &row[..]));
+    }
+    Ok(page)
+}
+
+/// The first case that a fault lists, and how firmly it binds there.
+fn example<'a>(fault: &Fault, cases: &'a [Case]) -> Result<(Level, &'a Case)> {
+    let found = fault.entries().next().and_then(|entry| {
+        let case = cases.iter().find(|case| scenario::selects(&entry.cases[0], &case.name))?;
+        Some((entry.level_within(case.level().into()), case))
+    });
+    found.with_context(|| format!("the first case of {} does not exist", fault.id))
+}
+
+fn row(fault: &Fault, case: &Case, releases: &[Version]) -> String {
+    let Fault { id, reason, note, .. } = fault;
+    let file = format!("[{id}](../conformance/known-failures/adios2/{id}.toml)");
+    let story = line(format!("{reason} {note}").trim_end()).replace('|', r"\|");
+    let development = match fault.development {
+        Some(Development::Present) => "has it",
+        Some(Development::Fixed) => "fixed",
+        None => "",
+    };
+    let (case, builds) = (code_span(&case.name), builds(fault, releases));
+    format!("| {file}<br>{case} | {story} | {builds} | {development} |\n")
+}
+
+/// The span of releases, followed by the APIs and features unless any will do.
+fn builds(fault: &Fault, releases: &[Version]) -> String {
+    let affected: Vec<_> = releases
+        .iter()
+        .filter(|release| APIS.iter().any(|&api| fault.affects(release, api)))
+        .collect();
+    let span = match affected[..] {
+        [] => "other releases".to_owned(),
+        _ if affected.len() == releases.len() => "all".to_owned(),
+        [only] => only.to_string(),
+        [first, .., last] => format!("{first} to {last}"),
+    };
+    let is_affected = |api: &&Api| releases.iter().any(|release| fault.affects(release, **api));
+    let apis: Vec<_> = APIS.iter().filter(is_affected).map(Api::to_string).collect();
+    let apis = (1..APIS.len()).contains(&apis.len()).then(|| apis.join(" and "));
+    let features = fault.features.iter().map(|feature| format!("with {feature}"));
+    [span].into_iter().chain(apis).chain(features).collect::<Vec<_>>().join(", ")
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
-    /// Observations need ADIOS2, and some hold whatever happened to be in its memory.
-    fn without_observations(page: &str) -> Vec<&str> {
-        let mut inside = false;
-        let outside = |line: &&str| {
-            inside ^= line.starts_with("```");
-            !inside
-        };
-        page.lines().filter(outside).collect()
-    }
-
     #[test]
     fn the_committed_page_is_fresh() {
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/errata.md");
-        let committed = std::fs::read_to_string(path).unwrap();
-        let (lists, cases) = (Lists::built_in().unwrap(), scenario::written().unwrap());
-        let fresh = page(&faults(&lists, &cases).unwrap(), &[]);
         assert!(
-            without_observations(&committed) == without_observations(&fresh),
+            std::fs::read_to_string(path).unwrap().lines().eq(super::page().unwrap().lines()),
             "run: cargo run -p bp5-conformance errata > docs/errata.md"
         );
-    }
-
-    #[test]
-    fn a_message_loses_its_logs_and_folders() {
-        let message =
-            "failed\n[date] <File> : \x1b[1mno /tmp/bp5-conformance-A/.tmpB/pair.bp\nmore";
-        assert_eq!(gist(message), "failed: no pair.bp");
-        assert_eq!(gist("ValueError\n/home/stream.py:405: a warning"), "ValueError");
     }
 }

@@ -49,7 +49,7 @@ enum Command {
     Export(export::Export),
     /// Print the JSON Schema of the adapter protocol
     Schema,
-    /// Run the smallest case of each known failure, and print them all as Markdown
+    /// Print the known faults of ADIOS2 as Markdown
     Errata,
     /// Have one implementation write the dataset of one case
     Write(write::Write),
@@ -108,7 +108,7 @@ pub fn main() -> ExitCode {
         Some(Command::Merge { reports, out }) => merge(&reports, out.as_deref()),
         Some(Command::Export(export)) => export.run().map(|()| true),
         Some(Command::Schema) => print(&format!("{:#}\n", schema::protocol())).map(|()| true),
-        Some(Command::Errata) => errata::generate().and_then(|page| print(&page)).map(|()| true),
+        Some(Command::Errata) => errata::page().and_then(|page| print(&page)).map(|()| true),
     };
     as_expected.map_or_else(
         |error| {

@@ -11,7 +11,7 @@ use clap::{Args, Parser};
 
 use super::print;
 use crate::implementations::Implementation;
-use crate::known::{Cell, Lists};
+use crate::known::Lists;
 use crate::report::text::{counted, line, lines, note};
 use crate::report::{Baseline, CaseResult, Counts, Report, Shard, Verdict};
 use crate::runner::{Limits, Participant, Role, Runner};
@@ -207,6 +207,7 @@ impl Run {
         };
         let wanted = self.wanted()?;
         let mut runner = Runner::new(limits)?;
+        runner.known = known;
         for (implementation, role) in wanted {
             runner.add(implementation, role)?;
         }
@@ -218,7 +219,6 @@ impl Run {
             runner.add(Implementation::named(DEFAULT_PEER)?, Role::Supplier)?;
         }
         (runner.keep, runner.trace) = (self.keep.clone(), self.trace);
-        runner.known = known;
         runner.stored = crate::golden::stored();
         runner.command = env::var(COMMAND_VARIABLE).unwrap_or(runner.command);
         runner.settings = self.settings();
@@ -263,14 +263,7 @@ impl Run {
         else {
             return Ok(());
         };
-        let found: Vec<_> = (report.results.iter())
-            .map(|result| {
-                let [writer, reader] =
-                    [&result.writer, &result.reader].map(|name| runner.list_name(name));
-                (Cell { case: &result.case, writer, reader }, result)
-            })
-            .collect();
-        let changed = runner.known.update(&found, cases, folder)?;
+        let changed = runner.known.update(&report.results, cases, folder)?;
         changed.iter().try_for_each(|path| print(&format!("Rewrote {}.\n", path.display())))
     }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use super::compare::Mismatch;
 use super::wording;
 use crate::protocol::Request;
-use crate::report::{CaseResult, Difference, Site, Verdict};
+use crate::report::{CaseResult, Difference, Observation, Site, Verdict};
 use crate::scenario::Author;
 
 /// Something that went wrong in a case. Stored known failures match the words that it displays.
@@ -58,6 +58,11 @@ impl Failure {
         Self { author: Some(author), ..self }
     }
 
+    pub(crate) fn observation(&self) -> Observation {
+        let (site, message) = (Site::clone(&self.site), self.to_string());
+        Observation { verdict: self.verdict, site, message }
+    }
+
     /// Fills in a result.
     pub(crate) fn record(&self, result: CaseResult) -> CaseResult {
         CaseResult {
@@ -65,6 +70,7 @@ impl Failure {
             message: Some(self.to_string()),
             site: Some(Site::clone(&self.site)),
             difference: self.difference.as_deref().cloned(),
+            other_failures: self.later.iter().map(Self::observation).collect(),
             ..result
         }
     }

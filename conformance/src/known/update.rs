@@ -6,132 +6,159 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Cell, Entry, List, Lists, is_ours};
-use crate::report::{Blame, CaseResult};
+use super::{Entry, List, Lists, Record, is_ours};
+use crate::report::{Blame, CaseResult, Observation, Verdict};
 use crate::scenario::{Case, selects};
 
-type Found<'a> = (Cell<'a>, &'a CaseResult);
-
-impl Entry {
-    /// The reason of a new entry, for a person to replace.
-    pub const UNEXPLAINED: &str = "Not explained yet.";
+/// The update of one list.
+struct Update<'a> {
+    lists: &'a Lists,
+    name: &'a str,
+    results: &'a [CaseResult],
+    /// All that exist, run or not.
+    cases: &'a [Case],
 }
 
 impl Lists {
     /// Drops what no longer fails as listed and adds what is new, then writes the lists that
-    /// changed into `folder` and gives their paths. `cases` are all that exist, run or not.
+    /// changed into `folder` and gives their paths.
     pub(crate) fn update(
         &self,
-        found: &[Found],
+        results: &[CaseResult],
         cases: &[Case],
         folder: &Path,
     ) -> Result<Vec<PathBuf>> {
-        let parties = found.iter().flat_map(|(cell, _)| [cell.writer, cell.reader]);
+        let records = self.participants.values().filter(|record| !is_ours(&record.list));
+        let records: BTreeMap<_, _> = records.map(|record| (&record.list[..], record)).collect();
         let mut written = Vec::new();
-        for name in parties.filter(|name| !is_ours(name)).collect::<BTreeSet<_>>() {
-            let old = self.0.get(name).cloned().unwrap_or_default();
-            let mut entries: Vec<_> = old
-                .entries
-                .iter()
-                .filter_map(|entry| narrowed(entry, name, found, cases))
-                .collect();
-            entries.extend(new_entries(name, found, cases));
-            if entries != old.entries {
-                written.push(save(&List { entries, ..old }, name, folder)?);
+        for (name, record) in records {
+            let update = Update { lists: self, name, results, cases };
+            let kept = record.entries.iter().filter_map(|entry| update.narrowed(entry));
+            let entries: Vec<_> = kept.chain(update.new_entries()).collect();
+            if entries != record.entries {
+                let has_faults = !record.built_in.is_empty();
+                let inherits = self.by_name.get(name).map_or(has_faults, |list| list.inherits);
+                written.push(save(&list_of(entries, record, inherits), name, folder)?);
             }
         }
         Ok(written)
     }
 }
 
-/// The entry without the cases and partners for which it proved wrong; none if nothing is left.
-fn narrowed(entry: &Entry, name: &str, found: &[Found], cases: &[Case]) -> Option<Entry> {
-    let covered =
-        found.iter().filter(|(cell, _)| cell.party(entry.role) == name && entry.covers(*cell));
-    let (held, wrong): (Vec<&Found>, Vec<&Found>) = covered
-        .filter(|(_, result)| result.known || result.fails_the_run())
-        .partition(|(_, result)| result.known);
-    let mut entry = entry.clone();
-    let mut cured = BTreeSet::new();
-    for (cell, _) in wrong {
-        let partner = cell.partner(entry.role).to_owned();
-        if !held.iter().any(|(other, _)| other.case == cell.case) {
-            cured.insert(cell.case);
-        } else if !entry.without.contains(&partner) {
-            entry.without.push(partner);
-        }
+impl<'a> Update<'a> {
+    /// The results in which the list's implementation has this role, each with its partner.
+    fn results(&self, role: Blame) -> impl Iterator<Item = (&'a CaseResult, &'a str)> {
+        self.results.iter().filter_map(move |result| {
+            let [writer, reader] =
+                [&result.writer, &result.reader].map(|n| self.lists.list_name(n));
+            let (party, partner) =
+                if role == Blame::Writer { (writer, reader) } else { (reader, writer) };
+            (party == self.name).then_some((result, partner))
+        })
     }
-    if !cured.is_empty() {
-        let left = cases
-            .iter()
-            .map(|case| &case.name[..])
-            .filter(|case| entry.names(case) && !cured.contains(case));
-        entry.cases = abridged(&left.collect(), cases);
-    }
-    (!entry.cases.is_empty()).then_some(entry)
-}
 
-/// One entry for each scenario, role and verdict among the new failures blamed on `name`.
-fn new_entries(name: &str, found: &[Found], cases: &[Case]) -> Vec<Entry> {
-    let mut groups = BTreeMap::<_, Vec<&Found>>::new();
-    for item @ (cell, result) in
-        found.iter().filter(|(_, result)| result.fails_the_run() && !result.stale)
-    {
-        if let Some(role) = result.blame.filter(|&role| cell.party(role) == name) {
-            groups.entry((&result.scenario, role, result.verdict)).or_default().push(item);
+    /// The entry without the cases and partners for which it proved wrong; none if nothing is left.
+    fn narrowed(&self, entry: &Entry) -> Option<Entry> {
+        let shows = |result: &CaseResult| result.failures().any(|failure| entry.matches(&failure));
+        let (held, other): (Vec<_>, Vec<_>) = self
+            .results(entry.role)
+            .filter(|(result, partner)| entry.names(&result.case) && entry.allows(partner))
+            .partition(|(result, _)| shows(result));
+        let wrong = other.into_iter().filter(|(r, _)| r.fails_the_run() && !entry.may_pass());
+        let (mut entry, mut cured) = (entry.clone(), BTreeSet::new());
+        for (result, partner) in wrong {
+            if !held.iter().any(|(other, _)| other.case == result.case) {
+                cured.insert(&result.case[..]);
+            } else if entry.allows(partner) {
+                entry.without.push(partner.to_owned());
+            }
         }
+        if !cured.is_empty() {
+            let names = self.cases.iter().map(|case| &case.name[..]);
+            let left = names.filter(|case| entry.names(case) && !cured.contains(case));
+            entry.cases = self.abridged(&left.collect());
+        }
+        (!entry.cases.is_empty()).then_some(entry)
     }
-    let entry = |((scenario, role, verdict), failed): ((&String, Blame, _), Vec<&Found>)| {
-        let names: BTreeSet<_> = failed.iter().map(|(cell, _)| cell.case).collect();
-        let partners: BTreeSet<_> =
-            failed.iter().map(|(cell, _)| cell.partner(role).to_owned()).collect();
-        let passes_elsewhere = found.iter().any(|(cell, result)| {
-            cell.party(role) == name
-                && names.contains(cell.case)
-                && result.verdict == crate::report::Verdict::Pass
-        });
-        let questions =
-            failed.iter().map(|(_, result)| result.message.as_deref().unwrap_or_default());
+
+    /// One entry for each scenario, role, verdict and question among the unlisted failures.
+    fn new_entries(&self) -> Vec<Entry> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for role in [Blame::Writer, Blame::Reader] {
+            let is_new = |r: &CaseResult| r.fails_the_run() && !r.stale && r.blame == Some(role);
+            for (result, partner) in self.results(role).filter(|(result, _)| is_new(result)) {
+                let listed = self.lists.about(&result.case, &result.writer, &result.reader);
+                for failure in result.failures().filter(|f| !listed.iter().any(|e| e.matches(f))) {
+                    let key =
+                        (&result.scenario, role, failure.verdict, failure.site.request.clone());
+                    groups.entry(key).or_default().push((&result.case[..], partner, failure));
+                }
+            }
+        }
+        let entry = |((scenario, role, ..), failed): ((&String, _, _, _), Vec<_>)| {
+            self.new_entry(scenario, role, &failed)
+        };
+        groups.into_iter().map(entry).collect()
+    }
+
+    /// `failed` has each failure with its case and partner, and all have one verdict and question.
+    fn new_entry(
+        &self,
+        scenario: &str,
+        role: Blame,
+        failed: &[(&str, &str, Observation)],
+    ) -> Entry {
+        let cases: BTreeSet<_> = failed.iter().map(|(case, ..)| *case).collect();
+        let passes_elsewhere = self
+            .results(role)
+            .any(|(result, _)| cases.contains(&result.case[..]) && result.verdict == Verdict::Pass);
+        let partners = failed.iter().map(|(_, partner, _)| (*partner).to_owned());
+        let (first, sites) = (&failed[0].2, || failed.iter().map(|(.., failure)| &failure.site));
+        let variables: Option<Vec<_>> = sites().map(|site| site.variable.clone()).collect();
         Entry {
             id: scenario.replace('/', "-"),
             reason: Entry::UNEXPLAINED.into(),
             role,
-            cases: abridged(&names, cases),
-            verdicts: vec![verdict],
-            symptom: shared_question(questions),
-            with: partners.into_iter().filter(|_| passes_elsewhere).collect(),
+            cases: self.abridged(&cases),
+            verdicts: vec![first.verdict],
+            questions: vec![first.site.request.clone()],
+            aspects: distinct(sites().filter_map(|site| site.aspect)),
+            variables: distinct(variables.unwrap_or_default()),
+            access: first.site.access.filter(|_| sites().all(|s| s.access == first.site.access)),
+            symptom: String::new(),
+            with: distinct(partners.filter(|_| passes_elsewhere)),
             without: Vec::new(),
-            intermittent: false,
+            intermittent: first.verdict == Verdict::Flaky,
+            level: None,
+            trigger: Vec::new(),
         }
-    };
-    groups.into_iter().map(entry).collect()
+    }
+
+    /// Names a scenario in place of its cases where all of them are meant.
+    fn abridged(&self, names: &BTreeSet<&str>) -> Vec<String> {
+        let is_meant = |case: &Case| names.contains(&case.name[..]);
+        let is_whole = |scenario: &str| {
+            self.cases.iter().filter(|case| selects(scenario, &case.name)).all(is_meant)
+        };
+        let shortest = |case: &'a Case| match &case.scenario_name {
+            scenario if is_whole(scenario) => scenario,
+            _ => &case.name,
+        };
+        distinct(self.cases.iter().filter(|case| is_meant(case)).map(shortest).cloned())
+    }
 }
 
-/// The question with which all these messages begin, as far as they agree.
-fn shared_question<'a>(messages: impl Iterator<Item = &'a str>) -> String {
-    let questions =
-        messages.map(|message| message.split(": ").next().unwrap_or_default().to_owned());
-    let common = |a: String, b: String| {
-        a.chars().zip(b.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a).collect()
-    };
-    questions.reduce(common).unwrap_or_default()
+fn distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    BTreeSet::from_iter(items).into_iter().collect()
 }
 
-/// Names a scenario in place of its cases where all of them are meant.
-fn abridged(names: &BTreeSet<&str>, cases: &[Case]) -> Vec<String> {
-    let is_whole = |scenario: &str| {
-        cases
-            .iter()
-            .filter(|case| selects(scenario, &case.name))
-            .all(|case| names.contains(&case.name[..]))
-    };
-    let meant = cases.iter().filter(|case| names.contains(&case.name[..]));
-    let mut abridged: Vec<_> = meant
-        .map(|case| if is_whole(&case.scenario_name) { &case.scenario_name } else { &case.name })
-        .cloned()
-        .collect();
-    abridged.dedup();
-    abridged
+/// A list that inherits holds only what differs from the built-in faults.
+fn list_of(mut entries: Vec<Entry>, record: &Record, inherits: bool) -> List {
+    let built_in = if inherits { &record.built_in[..] } else { &[] };
+    let changed = built_in.iter().filter(|entry| !entries.contains(entry));
+    let overridden = distinct(changed.map(|entry| entry.id.clone()));
+    entries.retain(|entry| !built_in.contains(entry) || overridden.contains(&entry.id));
+    List { inherits, overridden, entries, ..List::default() }
 }
 
 fn save(list: &List, name: &str, folder: &Path) -> Result<PathBuf> {

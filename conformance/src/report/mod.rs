@@ -26,7 +26,7 @@ use serde::Deserialize;
 pub use baseline::Baseline;
 pub use record::{Counts, Participant, Report, Shard};
 pub use result::{Blame, CaseResult, Difference, Level, Verdict};
-pub use site::{Aspect, Site};
+pub use site::{Aspect, Observation, Site};
 
 const RECORD: &str = "report.json";
 

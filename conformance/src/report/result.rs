@@ -5,7 +5,7 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
-use super::Site;
+use super::{Observation, Site};
 
 /// What happened when one implementation read what another wrote for one case.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -51,6 +51,9 @@ pub struct CaseResult {
     /// Where the answer first departs from the model's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub difference: Option<Difference>,
+    /// The other questions of the case that failed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_failures: Vec<Observation>,
     /// A command that runs this case alone.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replay: Option<String>,
@@ -76,6 +79,14 @@ impl CaseResult {
     pub fn is_fixed(&self) -> bool {
         let had_failed = self.baseline.is_some_and(Verdict::is_failure);
         self.verdict == Verdict::Pass && had_failed && !self.intermittent
+    }
+
+    /// Each question that failed.
+    pub(crate) fn failures(&self) -> impl Iterator<Item = Observation> {
+        let message = self.message.clone().unwrap_or_default();
+        let first =
+            self.site.clone().map(|site| Observation { verdict: self.verdict, site, message });
+        first.into_iter().chain(self.other_failures.iter().cloned())
     }
 
     /// The name of the implementation at fault, where that is known.

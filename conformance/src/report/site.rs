@@ -2,7 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Verdict;
 use crate::protocol::Access;
+
+/// One question that failed. Known failures are matched against these.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Observation {
+    /// How it failed.
+    pub verdict: Verdict,
+    /// Which question it was.
+    pub site: Site,
+    /// The same in words.
+    pub message: String,
+}
 
 /// The question at which a case failed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

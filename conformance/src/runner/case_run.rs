@@ -8,7 +8,7 @@ use super::attempt::{Attempt, DatasetFolder, Leases};
 use super::pool::Conditions;
 use super::{Participant, Role, Runner, Stored};
 use crate::judge::{self, Adapters, Failure, Outcome, Pass, Skip, Written};
-use crate::known::{Cell, Entry};
+use crate::known::{self, Entry};
 use crate::plan::Plan;
 use crate::scenario::{Author, Case};
 use crate::storage::Storage;
@@ -158,9 +158,7 @@ impl<'a> CaseRun<'a> {
 
     /// The entries of the known-failure lists that speak of a pair.
     pub fn listed(&self, origin: Origin<'a>, reader: &Participant) -> Vec<&'a Entry> {
-        let (writer, reader) =
-            (self.runner.list_name(origin.name()), self.runner.list_name(&reader.name));
-        self.runner.known.about(Cell { case: &self.case.name, writer, reader }).collect()
+        self.runner.known.about(&self.case.name, origin.name(), &reader.name)
     }
 
     /// Whether the lists expect this failure or, with none, a pass.
@@ -171,12 +169,12 @@ impl<'a> CaseRun<'a> {
         failure: Option<&Failure>,
     ) -> bool {
         let listed = self.listed(origin, reader);
-        let Some(failure) = failure else { return listed.iter().all(|entry| entry.intermittent) };
+        let Some(failure) = failure else { return listed.iter().all(|entry| entry.may_pass()) };
         // A pinned release is known to hang. In a user's own program the hang may have been fixed.
         let mut parties = origin.writer().into_iter().chain([reader]);
         let may_be_slow =
             failure.is_timeout() && parties.any(|party| party.implementation.is_users_own());
-        !may_be_slow && listed.iter().any(|entry| entry.matches(failure))
+        !may_be_slow && listed.iter().any(|entry| entry.matches(&failure.observation()))
     }
 
     fn skip(&self, origin: Origin, reader: &Participant) -> Option<Skip> {
@@ -215,7 +213,7 @@ impl<'a> CaseRun<'a> {
         which: Try,
     ) -> Attempt<'a, Pass> {
         let (mut leases, dataset) = (self.leases(origin, reader, which), written.dataset.clone());
-        let result = self.ask(reader, &written.result, &mut leases.adapters(), &dataset);
+        let result = self.ask(origin, reader, &written.result, &mut leases.adapters(), &dataset);
         Attempt { result, dataset, leases }
     }
 
@@ -226,19 +224,22 @@ impl<'a> CaseRun<'a> {
         which: Try,
     ) -> Result<Attempt<'a, Pass>> {
         let Attempt { result: written, dataset, mut leases } = self.write(origin, reader, which)?;
-        let result = self.ask(reader, &written, &mut leases.adapters(), &dataset);
+        let result = self.ask(origin, reader, &written, &mut leases.adapters(), &dataset);
         Ok(Attempt { result, dataset, leases })
     }
 
     fn ask(
         &self,
+        origin: Origin<'a>,
         reader: &Participant,
         written: &Result<Written, Failure>,
         adapters: &mut Adapters,
         dataset: &DatasetFolder,
     ) -> Outcome {
-        let written = written.as_ref().map_err(Failure::clone)?;
-        judge::read(self.plan, written, adapters, &dataset.path(), &reader.reader_features())
+        let (path, features) = (dataset.path(), reader.reader_features());
+        let read = |written| judge::read(self.plan, written, adapters, &path, &features);
+        let outcome = written.as_ref().map_err(Failure::clone).and_then(read);
+        outcome.map_err(|failure| known::news_first(failure, &self.listed(origin, reader)))
     }
 
     fn leases(&self, origin: Origin<'a>, reader: &'a Participant, which: Try) -> Leases<'a> {

@@ -70,6 +70,7 @@ pub struct Runner {
     /// The results so far, for a run that is stopped.
     judged: Arc<Mutex<Vec<CaseResult>>>,
     pub stored: Vec<Stored>,
+    /// Set this before adding the implementations that it speaks of.
     pub known: Lists,
     pub baseline: Option<Baseline>,
     /// Where to copy the datasets on which a pair fails.
@@ -123,6 +124,9 @@ impl Runner {
             number += 1;
             new.name = format!("{wanted}#{number}");
         }
+        if let Some(greeting) = new.greeting() {
+            self.known.enrol(&new.name, greeting, new.implementation.flags()[0] == "--adios2");
+        }
         let name = new.name.clone();
         self.participants.push(new);
         Ok(name)
@@ -144,15 +148,6 @@ impl Runner {
 
     fn reference(&self) -> &Participant {
         &self.participants[0]
-    }
-
-    /// The name under which the known-failure lists speak of a row or a column. A user's own
-    /// ADIOS2 goes by its release, unless it has a list of its own.
-    pub fn list_name<'a>(&'a self, name: &'a str) -> &'a str {
-        let own_build =
-            self.participant(name).filter(|p| p.implementation.flags()[0] == "--adios2");
-        let release = own_build.filter(|_| !self.known.has(name)).and_then(Participant::greeting);
-        release.map_or(name, |greeting| &greeting.name)
     }
 
     /// Runs every pair on every case. The results come in the order of the cases.

@@ -21,11 +21,10 @@ impl Runner {
     /// Draws scenarios, named as files in `folder`. They keep clear of what the participants are
     /// known to get wrong, so that each failure is news.
     pub fn draw(&self, count: usize, seed: u64, folder: &Path) -> Result<Vec<Case>> {
-        let lists: Vec<_> =
-            self.participants.iter().map(|each| self.list_name(&each.name)).collect();
-        let alone = lists.len() == 1;
+        let entries = || self.participants.iter().flat_map(|each| self.known.of(&each.name));
+        let alone = self.participants.len() == 1;
         let is_safe = |hazard: &Hazard| {
-            let listed = |case| lists.iter().any(|list| self.known.mentions(list, case));
+            let listed = |case| entries().any(|entry| entry.names(case));
             alone || !(hazard.cases().is_empty() || hazard.cases().iter().copied().any(listed))
         };
         let hazards: Hazards = Hazard::ALL.iter().copied().filter(is_safe).collect();

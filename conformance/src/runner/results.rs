@@ -44,7 +44,7 @@ impl<'a> CaseRun<'a> {
                 (CaseResult { stale: entry.is_some(), ..pass.record(blank) }, entry)
             }
             Ok(Err(failure)) => {
-                let entry = listed.into_iter().find(|entry| entry.matches(failure));
+                let entry = listed.into_iter().find(|entry| entry.matches(&failure.observation()));
                 let blame = judge::blame(failure, &self.evidence(pair, all));
                 let against_writer = self
                     .failure_of_reference(pair, all)
@@ -58,6 +58,7 @@ impl<'a> CaseRun<'a> {
         };
         CaseResult {
             intermittent,
+            level: entry.map_or(result.level, |entry| entry.level_within(result.level)),
             blame: entry.map(|entry| entry.role).or(result.blame),
             reason: entry.map(|entry| entry.reason.clone()),
             ..result
@@ -73,10 +74,10 @@ impl<'a> CaseRun<'a> {
             && partner.is_some_and(|partner| partner.implementation.is_users_own());
         let shows_it = |pair: &Pair| {
             pair.origin.name() == passed.origin.name()
-                && matches!(&pair.outcome, Ok(Err(failure)) if entry.matches(failure))
+                && matches!(&pair.outcome, Ok(Err(failure)) if entry.matches(&failure.observation()))
         };
         let is_in_the_files = entry.role == Blame::Writer && all.iter().any(shows_it);
-        !(entry.intermittent || passed.is_supplied() || has_strange_partner || is_in_the_files)
+        !(entry.may_pass() || passed.is_supplied() || has_strange_partner || is_in_the_files)
     }
 
     fn evidence(&self, failed: &Pair, all: &[Pair]) -> Evidence {

@@ -1,6 +1,8 @@
 //! A known failure still runs, and has to fail as listed.
 
 use bp5_conformance::known::{Entry, Lists};
+use bp5_conformance::protocol::Access;
+use bp5_conformance::report::Level;
 use bp5_conformance::scenario::{selects, written};
 
 use crate::{Bench, Ran};
@@ -46,6 +48,35 @@ fn another_verdict_symptom_or_partner_is_a_new_failure() {
         let ran = run_with(list, fault);
         assert_eq!((ran.status, ran.victim().known), (1, false), "{fault}");
     }
+}
+
+#[test]
+fn a_listed_case_still_catches_another_fault() {
+    let with = |fields: &str| run_with(&format!("{LIST}{fields}"), "flipped-value");
+    let exact = "questions = ['get']\naspects = ['values']\nvariables = ['vic*']\n";
+    assert_eq!(with(exact).status, 0);
+    for (right, wrong) in [("get", "blocks"), ("values", "shape"), ("vic*", "other")] {
+        assert_eq!(with(&exact.replace(right, wrong)).status, 1, "{wrong}");
+    }
+    // The failure in random access comes first, and is listed.
+    let ran = with(&format!("{exact}access = 'random'"));
+    assert_eq!((ran.status, ran.victim().known), (1, false));
+    assert_eq!(ran.victim().site.as_ref().unwrap().access, Some(Access::Steps));
+}
+
+#[test]
+fn a_stored_entry_that_names_no_question_excuses_the_rest_of_its_case() {
+    let ran = run_with(&LIST.replace("element 5", "its step 0"), "flipped-value");
+    assert_eq!((ran.status, ran.victim().known), (0, true));
+    assert!(ran.victim().other_failures.iter().any(|other| other.message.contains("its step 1")));
+}
+
+#[test]
+fn a_documented_limit_is_open_and_never_stale() {
+    let list = format!("{LIST}level = 'open'");
+    assert_eq!(run_with(&list, "flipped-value").victim().level, Level::Open);
+    assert_eq!(run_with(&list, "none").status, 0);
+    assert_eq!(run_with(&list, "swapped-axes").status, 1);
 }
 
 #[test]
