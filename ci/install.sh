@@ -26,7 +26,7 @@ use_programs() {
 }
 
 cargo package --quiet --locked --allow-dirty --no-verify --target-dir "$scratch" \
-    --package bp5-format --package bp5 --package bp5-golden --package bp5-cli \
+    --package bp5-format --package bp5-plain --package bp5 --package bp5-golden --package bp5-cli \
     --package bp5-model --package bp5-conformance
 cd "$scratch/package"
 for archive in *.crate; do
@@ -37,6 +37,7 @@ done
 for program in bp5-cli bp5-conformance; do
     install --root "$scratch/from-packages" --path "$program" \
         --config "patch.crates-io.bp5.path='$PWD/bp5'" \
+        --config "patch.crates-io.bp5-plain.path='$PWD/bp5-plain'" \
         --config "patch.crates-io.bp5-format.path='$PWD/bp5-format'" \
         --config "patch.crates-io.bp5-golden.path='$PWD/bp5-golden'" \
         --config "patch.crates-io.bp5-model.path='$PWD/bp5-model'"

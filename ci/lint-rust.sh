@@ -6,7 +6,7 @@ cargo fmt --all --check
 cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 cargo clippy --locked --package bp5 --no-default-features -- -D warnings
 RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --all-features --lib \
-    --package bp5-format --package bp5 --package bp5-golden --package bp5-model --package bp5-conformance
+    --package bp5-format --package bp5-plain --package bp5 --package bp5-golden --package bp5-model --package bp5-conformance
 
 # The model's answers must owe nothing to an implementation.
 if cargo tree --locked --package bp5-model --all-features --prefix none | grep -F "$PWD/reference"; then

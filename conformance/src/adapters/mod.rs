@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 pub(crate) use reference::Reference;
+use reference::plain::Plain;
 
 use crate::protocol::{Greeting, Reply, Request};
 use crate::storage::Storage;
@@ -25,6 +26,12 @@ const GRACE: Duration = Duration::from_secs(10);
 pub fn serve_reference() -> Result<()> {
     let mut reference = Reference::new(Storage::Disk);
     serve(io::stdout(), &Reference::greeting(), |request| reference.answer(request))
+}
+
+/// Speaks for the plain reference on standard input and output.
+pub fn serve_plain() -> Result<()> {
+    let mut plain = Plain::default();
+    serve(io::stdout(), &Plain::greeting(), |request| plain.answer(request))
 }
 
 /// Speaks for the ADIOS2 whose C library is at this path. Reports show the remark with its version.

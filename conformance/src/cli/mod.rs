@@ -59,6 +59,8 @@ enum Command {
 enum Adapter {
     /// For the reference
     Reference,
+    /// For the plain reference
+    Plain,
     /// For ADIOS2, through its C API
     Adios2 {
         /// The C library, such as libadios2_c.so
@@ -97,6 +99,7 @@ pub fn main() -> ExitCode {
         None => run.run(),
         Some(Command::Write(write)) => write.run().map(|()| true),
         Some(Command::Adapter(Adapter::Reference)) => adapters::serve_reference().map(|()| true),
+        Some(Command::Adapter(Adapter::Plain)) => adapters::serve_plain().map(|()| true),
         Some(Command::Adapter(Adapter::Adios2 { library, remark })) => {
             adapters::serve_adios2(&library, remark.as_deref()).map(|()| true)
         }

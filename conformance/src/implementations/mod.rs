@@ -21,6 +21,7 @@ const LATEST_WHEEL: &str = "2.12.1.1001";
 
 const CATALOGUE: &[(&str, Source)] = &[
     ("reference", Source::Reference),
+    ("plain", Source::Plain),
     ("reference-python", Source::ReferencePython),
     ("adios2-2.9", Source::WheelLibrary("2.9.0")),
     ("adios2-2.10", Source::WheelLibrary("2.10.1")),
@@ -56,6 +57,7 @@ pub struct Implementation {
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Source {
     Reference,
+    Plain,
     ReferencePython,
     /// The C library inside this version of ADIOS2's wheel.
     WheelLibrary(&'static str),
@@ -147,6 +149,7 @@ impl Implementation {
             Ok(adapter().arg("adios2").arg("--library").arg(library))
         };
         match &self.source {
+            Source::Plain => Ok(adapter().arg("plain")),
             Source::Reference => Ok(adapter().arg("reference")),
             Source::WheelLibrary(version) => {
                 c_api(&install::wheel_library(&Cache::of_user()?, version)?)

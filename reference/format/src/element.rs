@@ -76,6 +76,20 @@ impl ElementType {
         !matches!(self, Self::C64 | Self::C128 | Self::Char | Self::String | Self::Struct(_))
     }
 
+    /// The lowest and the greatest finite number of a real type.
+    #[doc(hidden)]
+    pub fn limits(self) -> Option<[Value; 2]> {
+        macro_rules! of {
+            ($($variant:ident $type:ty),*) => {
+                match self {
+                    $(Self::$variant => Some([<$type>::MIN.into(), <$type>::MAX.into()]),)*
+                    _ => None,
+                }
+            };
+        }
+        of!(I8 i8, I16 i16, I32 i32, I64 i64, U8 u8, U16 u16, U32 u32, U64 u64, F32 f32, F64 f64)
+    }
+
     /// The width of the units whose bytes change places with the byte order.
     #[doc(hidden)]
     pub fn scalar_size(self) -> usize {

@@ -33,6 +33,7 @@ pub mod step;
 
 pub mod array_entry;
 pub mod field_name;
+pub mod struct_array;
 pub mod variables;
 
 pub mod attributes;

@@ -24,6 +24,13 @@ pub const SPARSENESS: u64 = 1024;
 /// array of zeros, with 32 bytes for each 2 GiB.
 pub const INFLATION: u64 = 1 << 26;
 
+/// Whether a new array of so many `cells` is in proportion to those of them that are `stored`.
+#[doc(hidden)]
+pub fn is_justified<T>(cells: u64, stored: u64) -> bool {
+    cells
+        <= stored.saturating_mul(SPARSENESS).saturating_add(UNCOVERED_BYTES / size_of::<T>() as u64)
+}
+
 /// A vector of zeros, or an error where the allocator would abort.
 #[doc(hidden)]
 pub fn zeros<T: Zeroable>(length: u64, what: &str) -> Result<Vec<T>> {

@@ -59,7 +59,7 @@ fn fill<T: Element>(
 }
 
 /// The buffer's view, spelled out even if it is all of the allocation.
-fn view_of(buffer: &Buffer, order: Order) -> View {
+pub(super) fn view_of(buffer: &Buffer, order: Order) -> View {
     buffer.view.clone().unwrap_or_else(|| {
         let shape = buffer.array.shape.clone();
         let faster = |axis: usize| match order {
@@ -74,7 +74,7 @@ fn view_of(buffer: &Buffer, order: Order) -> View {
 }
 
 /// ndarray places a view by its lowest address, and takes negative strides as they wrap.
-fn layout(view: &View) -> (StrideShape<IxDyn>, usize) {
+pub(super) fn layout(view: &View) -> (StrideShape<IxDyn>, usize) {
     let reach = |(&extent, &stride): (&usize, &isize)| {
         extent.saturating_sub(1) * stride.min(0).unsigned_abs()
     };

@@ -76,7 +76,7 @@ fn fill<S: Element + DeviceRepr>(
     Ok(array_of_numbers(allocation.element, &allocation.shape, &cells))
 }
 
-fn stream() -> Result<&'static Arc<CudaStream>> {
+pub(super) fn stream() -> Result<&'static Arc<CudaStream>> {
     STREAM.as_ref().ok_or_else(|| unsupported("a device buffer, with no GPU"))
 }
 

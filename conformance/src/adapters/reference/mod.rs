@@ -2,6 +2,7 @@
 
 mod buffers;
 mod device;
+pub(super) mod plain;
 mod reader;
 mod values;
 mod writer;
@@ -25,6 +26,15 @@ type Result<T, E = Error> = std::result::Result<T, E>;
 impl From<bp5::Error> for Error {
     fn from(error: bp5::Error) -> Self {
         Self::Refused(error)
+    }
+}
+
+impl From<Error> for Reply {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Refused(error) => Self::Refused { message: error.to_string() },
+            Error::Unsupported(message) => Self::Unsupported { message },
+        }
     }
 }
 
@@ -79,10 +89,7 @@ impl Reference {
     }
 
     pub fn answer(&mut self, request: &Request) -> Reply {
-        self.carry_out(request).unwrap_or_else(|error| match error {
-            Error::Refused(error) => Reply::Refused { message: error.to_string() },
-            Error::Unsupported(message) => Reply::Unsupported { message },
-        })
+        self.carry_out(request).unwrap_or_else(Reply::from)
     }
 
     fn carry_out(&mut self, request: &Request) -> Result<Reply> {

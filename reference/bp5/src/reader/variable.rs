@@ -9,8 +9,8 @@ use super::block::{Part, Statistics};
 use super::plan::{self, Plan};
 use super::{Dataset, refill, shape};
 use crate::buffer::Extents;
-use crate::format::field_name::{Declaration, Signature, decode_name};
-use crate::format::layout::{Field, Layout};
+use crate::format::field_name::{Declaration, Signature};
+pub use crate::format::struct_array::StructField;
 use crate::{
     Block, ByteOrder, Destination, Element, ElementType, Error, ErrorKind, MinMax, Result, Rule,
     Selection, Step, Value, VariableKind, locked,
@@ -27,20 +27,6 @@ pub struct Variable {
     shape: Option<Extents>,
     /// The block with an operator that was read last, since reads of it often come in pieces.
     decoded: Mutex<Option<(usize, Arc<Vec<u8>>)>>,
-}
-
-/// One member of the elements of a struct array.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct StructField {
-    /// The member's name.
-    pub name: String,
-    /// The type of the member, or of its elements.
-    pub element_type: ElementType,
-    /// Where the member starts in the struct, in bytes.
-    pub offset: u64,
-    /// How many elements the member has, if it is an array.
-    pub count: Option<u64>,
 }
 
 impl Variable {
@@ -152,7 +138,8 @@ impl Variable {
     pub fn fields(&self) -> Result<Vec<StructField>> {
         let Some(id) = self.declaration.struct_layout else { return Ok(Vec::new()) };
         let size = self.element_type().size() as u64;
-        let fields = self.dataset().layouts.with(id, |layout| struct_fields(layout, size));
+        let fields =
+            self.dataset().layouts.with(id, |layout| StructField::decode_all(layout, size));
         fields
             .map_err(|error| self.place(error.at(crate::FileName::Metadata, self.parts[0].offset)))
     }
@@ -219,26 +206,6 @@ impl Variable {
     pub(crate) fn place(&self, error: Error) -> Error {
         error.within(format_args!("step {}, variable {:?}", self.step, self.name()))
     }
-}
-
-fn struct_fields(layout: &Layout<'_>, struct_size: u64) -> Result<Vec<StructField>> {
-    let decode = |field: &Field<'_>| {
-        let found = field.decoded_type();
-        let element_type = found.element_type(field.size).filter(|_| !found.holds_pointers())?;
-        let end =
-            found.fixed_count.unwrap_or(1).checked_mul(field.size)?.checked_add(field.offset)?;
-        let name = decode_name(&field.name);
-        (end <= struct_size).then_some(StructField {
-            name,
-            element_type,
-            offset: field.offset,
-            count: found.fixed_count,
-        })
-    };
-    let unfit = |field| {
-        layout.field_error(field, "is no member of the array's elements").citing(Rule::StructArray)
-    };
-    layout.top.fields.iter().map(|field| decode(field).ok_or_else(|| unfit(field))).collect()
 }
 
 impl fmt::Debug for Variable {
