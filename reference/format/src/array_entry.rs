@@ -196,3 +196,42 @@ impl ArrayEntry {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::FileName;
+    use crate::layout_id::LayoutId;
+    use crate::record::Framing;
+    use crate::testing::{cursor, hex, refusals};
+
+    #[test]
+    fn an_entry_with_every_member() {
+        let extras = Extras { operator: true, statistics: true };
+        let members = extras.encode(1);
+        assert_eq!(Extras::decode(&members.name), Some(extras));
+        let description = Layout::encode(&members, &[]);
+        let layout = Layout::decode(cursor(&description, FileName::Layouts)).unwrap();
+        let places = EntryLayout::decode(&layout, &members.fields, 0, extras).unwrap();
+        let entry = ArrayEntry {
+            dimensions: 1,
+            shape: vec![9],
+            counts: vec![4, 5],
+            starts: vec![0, 4],
+            locations: vec![0, 32],
+            payload_sizes: vec![30, 31],
+            min_max: vec![1, 2, 3, 4],
+        };
+        let mut record = RecordEncoder::new(LayoutId([7; 12]), members.size);
+        entry.encode(&mut record, &places);
+        let bytes = record.finish();
+        let decode = |bytes: &[u8]| {
+            let record = Record::decode(cursor(bytes, FileName::Metadata), Framing::of(&layout))?;
+            ArrayEntry::decode(&record, &places, ElementType::U8)
+        };
+        assert_eq!(decode(&bytes).unwrap(), entry);
+        let too_many_axes = crate::testing::words(&[33, 0, 0]);
+        let patches = [(40, &[3][..]), (24, &too_many_axes), (56, &[0]), (72, &[0]), (80, &[0])];
+        insta::assert_snapshot!(hex(&bytes) + &refusals(&bytes, &patches, decode));
+    }
+}

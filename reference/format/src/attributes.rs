@@ -266,3 +266,42 @@ pub fn encode_as<'a>(
     }
     record.finish()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::FileName;
+    use crate::testing::{cursor, hex, refusals};
+
+    fn decode(description: &[u8], record: &[u8]) -> Result<Vec<(String, Attribute)>> {
+        let layout =
+            AttributeLayout::decode(&Layout::decode(cursor(description, FileName::Layouts))?)?;
+        layout.decode_record(cursor(record, FileName::Metadata))
+    }
+
+    #[test]
+    fn the_generic_encoding() {
+        let attributes = [("n".to_owned(), [1u16, 2][..].into()), ("u".to_owned(), "m".into())];
+        let bytes = encode(attributes.iter().map(|(name, value)| (name, value)));
+        let decode = |bytes: &[u8]| decode(&GENERIC_LAYOUT.1, bytes);
+        assert_eq!(decode(&bytes).unwrap(), attributes);
+        let patches = [(24, &[9][..]), (64, &[3]), (80, b"6"), (80, b"P"), (80, b"z")];
+        insta::assert_snapshot!(hex(&bytes) + &refusals(&bytes, &patches, decode));
+    }
+
+    #[test]
+    fn the_older_encoding_has_its_names_in_the_layout() {
+        let fields = vec![
+            Field::new("BPg_4_3_one", "integer", 4, 0),
+            Field::new("BPG_list_ElemCount", "integer", 8, 8),
+            Field::new("BPG_list", "unsigned integer[BPG_list_ElemCount]", 1, 16),
+        ];
+        let description = Layout::encode(&Struct::new(NAMED_STRUCT_NAME, 24, fields), &[]);
+        let mut record = RecordEncoder::new(LayoutId([7; 12]), 24);
+        record.value(0, &(-5).into());
+        record.word(8, 1);
+        record.bytes(16, &[9]);
+        let expected = [("one".to_owned(), (-5).into()), ("list".to_owned(), [9u8][..].into())];
+        assert_eq!(decode(&description, &record.finish()).unwrap(), expected);
+    }
+}

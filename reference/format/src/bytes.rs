@@ -212,3 +212,32 @@ impl Encode for Vec<u8> {
         self.resize(self.len().next_multiple_of(multiple), 0);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::cursor;
+
+    #[test]
+    fn numbers_follow_the_byte_order() {
+        let bytes = cursor(&[1, 2, 3, 4, 5, 6, 7, 8], FileName::Index);
+        let big = bytes.in_order(ByteOrder::Big);
+        assert_eq!({ bytes }.u32("").unwrap(), 0x0403_0201);
+        assert_eq!({ big }.u32("").unwrap(), 0x0102_0304);
+        assert_eq!({ bytes }.u64("").unwrap(), 0x0807_0605_0403_0201);
+        assert_eq!(big.words().collect::<Vec<_>>(), [0x0102_0304_0506_0708]);
+    }
+
+    #[test]
+    fn nothing_reads_past_the_end_and_errors_know_their_place() {
+        let mut bytes = cursor(b"ab\0cd", FileName::Metadata);
+        assert_eq!(bytes.text("a name").unwrap(), b"ab");
+        let errors = [
+            { bytes }.text("a name").map(drop),
+            { bytes }.u32("a count").map(drop),
+            { bytes }.take_items(u64::MAX, 8, "a list").map(drop),
+            bytes.skip(3, "a field").map(drop),
+        ];
+        insta::assert_snapshot!(errors.map(|error| error.unwrap_err().to_string()).join("\n"));
+    }
+}

@@ -41,3 +41,18 @@ impl fmt::Display for FileName {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_exact_names_belong_to_the_format() {
+        for file in [FileName::Index, FileName::Layouts, FileName::Metadata, FileName::Data(10)] {
+            assert_eq!(FileName::parse(&file.to_string()), Some(file));
+        }
+        for name in ["data.01", "data.+1", "data.", "data.1.bak", "md.1", "profiling.json"] {
+            assert_eq!(FileName::parse(name), None, "{name}");
+        }
+    }
+}

@@ -158,3 +158,17 @@ impl fmt::Display for Error {
         self.rule().map_or(Ok(()), |rule| write!(f, " [{rule}]"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_io_error_keeps_its_source() {
+        let error =
+            Error::io("write", io::Error::from_raw_os_error(5)).at(FileName::Index, 7).clone();
+        let source =
+            std::error::Error::source(&error).and_then(|it| it.downcast_ref::<io::Error>());
+        assert_eq!(source.and_then(io::Error::raw_os_error), Some(5));
+    }
+}

@@ -200,3 +200,44 @@ fn take_until<'a>(text: &mut &'a [u8], separator: u8) -> Option<&'a [u8]> {
     *text = &rest[1..];
     Some(taken)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_form_of_field_name() {
+        let names = [
+            "BPG_8_10_a_b",
+            "BPL_1_15_rho (kg/m3)",
+            "BPJ_16_11_wide",
+            "BPG_24_16_0200008d72b6d67f54032261_particles",
+            "BPG-4-YS1i-4_9_derived",
+            "BPG_8_10+5Obzip2+MM_old",
+            "BPG_4_10_size-at-odds-with-type",
+            "BPG_8_17_no-such-type",
+            "BPG_8_14_array-of-strings",
+            "BPX_8_10_no-such-kind",
+        ];
+        let meaning = |name: &str| match Declaration::decode_typed(name.as_bytes()) {
+            Some(it) => {
+                format!("{name}: {:?} is {}, derived: {}", it.name, it.signature(1), it.is_derived)
+            }
+            None => format!("{name}: refused"),
+        };
+        insta::assert_snapshot!(names.map(meaning).join("\n"));
+    }
+
+    #[test]
+    fn declarations_come_back() {
+        let array = Declaration::new("_a_1".into(), VariableKind::LocalArray, ElementType::C64);
+        assert_eq!(array.encode(), "BPL_8_12__a_1");
+        assert_eq!(Declaration::decode_typed(array.encode().as_bytes()), Some(array));
+        let value = Declaration::new("8_10_t".into(), VariableKind::LocalValue, ElementType::I8);
+        assert_eq!(
+            Declaration::decode_value(value.encode().as_bytes(), ElementType::I8),
+            Some(value)
+        );
+        assert_eq!(decode_name(b"caf\xe9 \xc3\xa9"), "caf\\xe9 é");
+    }
+}

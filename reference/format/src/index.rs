@@ -223,3 +223,53 @@ impl StepRecord {
         prefix.iter().chain(&self.segments).for_each(|&word| out.put_u64(word));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{assert_needs, cursor, hex, patched, refusals};
+
+    fn records() -> (WriterMap, StepRecord, Vec<u8>) {
+        let map = WriterMap { aggregators: 1, data_files: 2, file_of_rank: vec![1, 0] };
+        let step = StepRecord { metadata: 8..72, flushes: 1, segments: vec![0, 16, 32, 5, 0, 6] };
+        let mut bytes = Vec::new();
+        map.encode(&mut bytes);
+        step.encode(&mut bytes);
+        (map, step, bytes)
+    }
+
+    fn decode(bytes: &[u8]) -> Result<[Record; 2]> {
+        let mut rest = cursor(bytes, FileName::Index);
+        Ok([Record::decode(&mut rest, None)?, Record::decode(&mut rest, Some(2))?])
+    }
+
+    #[test]
+    fn the_header() {
+        let bytes = Header::encode(ArrayOrder::ColumnMajor, true);
+        let header = Header::decode(&patched(&bytes, 32, b"2<1\0\x01")).unwrap();
+        let (array_order, byte_order) = (ArrayOrder::ColumnMajor, ByteOrder::Big);
+        let writer_version = Some((2, 12));
+        assert_eq!(
+            header,
+            Header { writer_version, byte_order, active: true, array_order, flatten_steps: true }
+        );
+        assert_needs(&bytes, 64, Header::decode);
+        let patches = [(36, &[2][..]), (37, &[4]), (37, &[6]), (38, &[3]), (40, b"x")];
+        insta::assert_snapshot!(hex(&bytes) + &refusals(&bytes, &patches, Header::decode));
+    }
+
+    #[test]
+    fn a_writer_map_and_a_step() {
+        let (map, step, bytes) = records();
+        assert_eq!(step.segments(1).0, [5, 0, 6]);
+        assert_eq!(
+            StepRecord::recognize(&mut cursor(&bytes[49..], FileName::Index)).as_ref(),
+            Some(&step)
+        );
+        assert_eq!(decode(&bytes).unwrap(), [Record::WriterMap(map), Record::Step(step)]);
+        assert_needs(&bytes, bytes.len(), decode);
+        let patches =
+            [(0, &b"s"[..]), (0, b"x"), (9, &[0]), (9, &[3]), (50, &[80]), (74, &[255; 8])];
+        insta::assert_snapshot!(hex(&bytes) + &refusals(&bytes, &patches, decode));
+    }
+}

@@ -252,3 +252,47 @@ fn set_split_length(framed: &mut [u8], high_half_at: usize) {
     framed[high_half_at..][..2].copy_from_slice(&length[..2]);
     framed[..2].copy_from_slice(&length[2..]);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{assert_needs, cursor, hex, refusals};
+
+    fn decode(bytes: &[u8]) -> Result<u64> {
+        Layout::decode(cursor(bytes, FileName::Layouts)).map(|layout| layout.length)
+    }
+
+    #[test]
+    fn a_description() {
+        let top = Struct::new("Outer", 8, vec![Field::new("a", "Inner", 8, 0)]);
+        let nested = [Struct::new("Inner", 8, vec![Field::new("b", "float", 8, 0)])];
+        let bytes = Layout::encode(&top, &nested);
+        let layout = Layout::decode(cursor(&bytes, FileName::Layouts)).unwrap();
+        assert_eq!(layout.struct_of(&top.fields[0]).unwrap(), &nested[0]);
+        assert_eq!(layout.top, top);
+        assert_needs(&bytes, bytes.len(), decode);
+        let float = bytes.windows(5).position(|text| text == b"float").unwrap();
+        let patches =
+            [(3, &[3][..]), (4, &[2]), (12, &[200]), (16, &[9]), (24, &[2]), (float, b"Inner")];
+        insta::assert_snapshot!(hex(&bytes) + &refusals(&bytes, &patches, decode));
+    }
+
+    #[test]
+    fn lengths_beyond_64_kib_use_their_high_half() {
+        let top = Struct::new("S", 8, vec![Field::new("a".repeat(70_000), "float", 8, 0)]);
+        let bytes = Layout::encode(&top, &[]);
+        assert_eq!(Layout::decode(cursor(&bytes, FileName::Layouts)).unwrap().top, top);
+    }
+
+    #[test]
+    fn an_entry() {
+        let mut bytes = Vec::new();
+        Entry::encode(LayoutId([7; 12]), b"four", &mut bytes);
+        let decode =
+            |bytes: &[u8]| Entry::decode(&mut cursor(bytes, FileName::Layouts), bytes.len() as u64);
+        let Entry { id, description } = decode(&bytes).unwrap();
+        assert_eq!((id, description), (LayoutId([7; 12]), 28..32));
+        assert_needs(&bytes, 32, decode);
+        insta::assert_snapshot!(refusals(&bytes, &[(0, &[13]), (4, &[4]), (8, &[5])], decode));
+    }
+}

@@ -71,9 +71,20 @@ fn lookup3(bytes: &[u8]) -> (u32, u32) {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn lookup3_gives_its_published_answers() {
-        assert_eq!(super::lookup3(b""), (0xdead_beef, 0xdead_beef));
-        assert_eq!(super::lookup3(b"Four score and seven years ago"), (0x1777_0551, 0xce72_26e6));
+        assert_eq!(lookup3(b""), (0xdead_beef, 0xdead_beef));
+        assert_eq!(lookup3(b"Four score and seven years ago"), (0x1777_0551, 0xce72_26e6));
+    }
+
+    #[test]
+    fn an_id_is_the_one_that_adios2_gives() {
+        let (id, description) = &*crate::attributes::GENERIC_LAYOUT;
+        assert_eq!(id.to_string(), "0200008d72b6d67f54032261");
+        assert_eq!(LayoutId::from_hex(b"0200008d72b6d67f54032261"), Some(*id));
+        assert_eq!(LayoutId::from_hex(b"0200008d"), None);
+        assert!(id.is_hash_of(description) && !id.is_hash_of(&description[1..]));
     }
 }

@@ -15,6 +15,8 @@ mod error;
 pub mod limits;
 mod long_double;
 mod rule;
+#[cfg(test)]
+mod testing;
 mod value;
 
 pub mod directory;

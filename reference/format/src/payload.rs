@@ -238,3 +238,56 @@ fn number<T: std::str::FromStr>(value: Cursor<'_>) -> Result<T> {
         .filter(|_| is_decimal)
         .ok_or_else(|| value.error(format!("the parameter {text:?} is not a decimal number")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::FileName;
+    use crate::testing::{assert_needs, cursor, hex, refusals, words};
+
+    #[test]
+    fn bzip2_batches_follow_one_another() {
+        let bytes = encode_bzip2(&[(6, b"first".to_vec()), (4, b"last".to_vec())]).unwrap();
+        let decode = |bytes: &[u8]| match Payload::decode(cursor(bytes, FileName::Data(0)), 10)? {
+            Payload::Bzip2(batches) => {
+                Ok(batches.iter().map(|it| (it.raw_length, it.stream.offset())).collect::<Vec<_>>())
+            }
+            other => panic!("{other:?}"),
+        };
+        assert_eq!(decode(&bytes).unwrap(), [(6, 52), (4, 57)]);
+        assert_needs(&bytes, bytes.len(), decode);
+        let patches =
+            [(1, &[2][..]), (4, &[11]), (12, &[255; 8]), (36, &[7]), (40, &[5]), (44, &[58])];
+        insta::assert_snapshot!(hex(&bytes) + &refusals(&bytes, &patches, decode));
+    }
+
+    #[test]
+    fn blosc_with_no_chunks_and_the_null_operator_hold_raw_bytes() {
+        for (operator, more) in [(NULL, &[][..]), (BLOSC, &[0; 11])] {
+            let bytes = [&[operator, 1, 0, 0], &words(&[3])[..], more, b"raw"].concat();
+            let found = Payload::decode(cursor(&bytes, FileName::Data(0)), 3).unwrap();
+            assert!(matches!(found, Payload::Raw(raw) if raw.rest() == b"raw"));
+            assert!(Payload::decode(cursor(&bytes, FileName::Data(0)), 4).is_err());
+        }
+    }
+
+    #[test]
+    fn a_zfp_parameter_is_the_number_that_its_text_starts_with() {
+        let mode = |key: &str, value: &str| {
+            let texts =
+                [&[key.len() as u8], key.as_bytes(), &[value.len() as u8], value.as_bytes()];
+            let head = [&[ZFP, 1, 0, 0], &words(&[1, 4])[..], &[10, 0, 0, 0, 1, 0, 1, 1]];
+            match Payload::decode(
+                cursor(&[head.concat(), texts.concat()].concat(), FileName::Data(0)),
+                32,
+            ) {
+                Ok(Payload::Zfp(zfp)) => Some(zfp.mode),
+                _ => None,
+            }
+        };
+        assert_eq!(mode("accuracy", "1e-3f"), Some(ZfpMode::Accuracy(0.001)));
+        assert_eq!(mode("precision", "8.0"), Some(ZfpMode::Precision(8)));
+        assert_eq!(mode("backend", "serial"), Some(ZfpMode::Default));
+        assert_eq!(mode("rate", "0x10"), None);
+    }
+}

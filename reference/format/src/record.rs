@@ -246,3 +246,41 @@ impl RecordEncoder {
         (self.bytes.len() - HEADER_LENGTH) as u64
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::FileName;
+    use crate::layout::{Field, Struct};
+    use crate::testing::{assert_needs, cursor, hex, refusals};
+
+    fn decode(bytes: &[u8]) -> Result<(Vec<u64>, Value)> {
+        let fields =
+            vec![Field::new("list", "integer[n]", 8, 0), Field::new("text", "string", 8, 8)];
+        let layout = Layout::encode(&Struct::new("S", 16, fields), &[]);
+        let framing = Framing::of(&Layout::decode(cursor(&layout, FileName::Layouts))?);
+        let record = Record::decode(cursor(bytes, FileName::Metadata), framing)?;
+        let list = record.array(0, 2, 8, "the list")?.words().collect();
+        Ok((list, record.value(8, ElementType::String)?))
+    }
+
+    #[test]
+    fn pointers_lead_to_targets_of_their_own() {
+        let mut record = RecordEncoder::new(LayoutId([7; 12]), 16);
+        record.words(0, &[0x6161_6161, 5]);
+        record.text(8, b"hi");
+        let bytes = record.finish();
+        assert_eq!(decode(&bytes).unwrap(), (vec![0x6161_6161, 5], "hi".into()));
+        assert_needs(&bytes, 24 + 16 + 16 + 3, decode);
+        let patches = [
+            (12, &[8][..]),
+            (24, &[0]),
+            (24, &[8]),
+            (24, &[24]),
+            (32, &[36]),
+            (32, &[16]),
+            (58, b"!"),
+        ];
+        insta::assert_snapshot!(hex(&bytes) + &refusals(&bytes, &patches, decode));
+    }
+}

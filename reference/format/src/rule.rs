@@ -255,3 +255,15 @@ impl fmt::Display for Rule {
         f.pad(self.id())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exactly_the_required_rules_name_a_ground() {
+        for &rule in Rule::ALL {
+            assert_eq!(rule.ground().is_some(), rule.level() == Level::Required, "{rule}");
+        }
+    }
+}

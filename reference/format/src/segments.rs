@@ -53,3 +53,19 @@ impl<'a> Segments<'a> {
         self.0.get(2 * number + 1).copied().unwrap_or(u64::MAX)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_location_counts_through_the_segments() {
+        let segments = Segments(&[4096, 32, 8192, 0, 12288]);
+        assert_eq!(segments.locate(16, 16), Some(4112..4128));
+        assert_eq!(segments.locate(32, 8), Some(12288..12296));
+        assert_eq!(segments.locate(40, 1 << 40), Some(12296..12296 + (1 << 40)));
+        assert_eq!(segments.locate(16, 17), None, "a block lies within one segment");
+        assert_eq!(segments.locate(u64::MAX - 1, 1), None);
+        assert_eq!(segments.ends().collect::<Vec<_>>(), [32, 32]);
+    }
+}

@@ -86,3 +86,25 @@ impl StepTable {
         step.citing(Rule::RecordHeader).skip(start, "a record")?.take(end - start, "a record")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::FileName;
+    use crate::testing::{cursor, hex, refusals};
+
+    #[test]
+    fn the_table_cuts_a_step_into_records() {
+        let records: [&[u8]; 4] = [b"rank0...", b"rank1...........", b"", b"slot1..."];
+        let bytes = [StepTable::encode(&records), records.concat()].concat();
+        let decode = |bytes: &[u8]| StepTable::decode(cursor(bytes, FileName::Metadata), 72, 2);
+        let (table, step) = (decode(&bytes).unwrap(), cursor(&bytes, FileName::Metadata));
+        assert_eq!(table.variable_record(step, 1).unwrap().rest(), records[1]);
+        assert_eq!(table.attribute_record(step, 1).unwrap().rest(), records[3]);
+        assert!(table.is_padded());
+        assert_eq!(StepTable::recognize(step).map(|table| table.ranks()), Some(2));
+        insta::assert_snapshot!(
+            hex(&bytes) + &refusals(&bytes, &[(0, &[72]), (8, &[16]), (8, &[255; 8])], decode)
+        );
+    }
+}

@@ -47,3 +47,29 @@ impl StructField {
         layout.top.fields.iter().map(|field| decode(field).ok_or_else(|| unfit(field))).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::FileName;
+    use crate::layout::Struct;
+    use crate::testing::cursor;
+
+    #[test]
+    fn members_are_numbers_inside_the_element() {
+        let decode = |type_text, size| {
+            let bytes =
+                Layout::encode(&Struct::new("S", 24, vec![Field::new("b", type_text, 8, 8)]), &[]);
+            StructField::decode_all(&Layout::decode(cursor(&bytes, FileName::Layouts))?, size)
+        };
+        let member = StructField {
+            name: "b".into(),
+            element_type: ElementType::F64,
+            offset: 8,
+            count: Some(2),
+        };
+        assert_eq!(decode("float[2]", 24).unwrap(), [member]);
+        let refused = [decode("float[2]", 23), decode("string", 24), decode("float[n]", 24)];
+        insta::assert_snapshot!(refused.map(|it| it.unwrap_err().to_string()).join("\n"));
+    }
+}

@@ -75,3 +75,29 @@ pub fn decimal(digits: &[u8]) -> Option<u64> {
     digits.first().filter(|first| first.is_ascii_digit())?;
     str::from_utf8(digits).ok()?.parse().ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_form_of_type_text() {
+        let texts = ["float", "string", "char[5]", "T[2][3]", "T[Count]", "T[16][a[1]]", "*(T[3])"];
+        let meaning = |text: &str| {
+            let found = TypeText::decode(text.as_bytes());
+            let (base, pointers) = (found.base.escape_ascii(), found.holds_pointers());
+            format!("{text}: {base}, {:?}, pointers: {pointers}", found.fixed_count)
+        };
+        insta::assert_snapshot!(texts.map(meaning).join("\n"));
+    }
+
+    #[test]
+    fn a_values_type_comes_back_from_its_text_and_size() {
+        for code in 1..=14 {
+            let stored = crate::field_name::type_of_code(code, 16).unwrap();
+            let text = TypeText::decode(TypeText::encode(stored).as_bytes());
+            assert_eq!(text.element_type(stored.size() as u64), Some(stored));
+        }
+        assert_eq!(TypeText::decode(b"integer").element_type(3), None);
+    }
+}

@@ -252,3 +252,51 @@ fn complex_struct(element_type: ElementType) -> Struct<'static> {
     let parts = vec![Field::new("real", "float", size, 0), Field::new("imag", "float", size, size)];
     Struct::new(TypeText::encode(element_type), 2 * size, parts)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{cursor, hex};
+    use crate::{FileName, VariableKind};
+
+    /// Writes a value for each `Some`, and gives the record and what is read from it.
+    fn round_trip(values: &[Option<Value>]) -> (Vec<u8>, Vec<(String, Content)>) {
+        let declare = |(number, value): (usize, &Option<Value>)| {
+            let element_type = value.as_ref().map_or(ElementType::U8, Value::element_type);
+            Declaration::new(format!("v{number}"), VariableKind::GlobalValue, element_type)
+        };
+        let declarations: Vec<_> = values.iter().enumerate().map(declare).collect();
+        let encoder = VariableEncoder::new(declarations.iter().map(|it| (it, Extras::default())));
+        let contents: Vec<_> =
+            values.iter().map(|value| value.clone().map(Content::Value)).collect();
+        let bytes = encoder.encode(0, contents.iter().map(Option::as_ref));
+
+        let layout = Layout::decode(cursor(&encoder.description, FileName::Layouts)).unwrap();
+        let layout = VariableLayout::decode(&layout).unwrap();
+        let record = VariableRecord::decode(cursor(&bytes, FileName::Metadata), &layout).unwrap();
+        let read = |field: &VariableField| {
+            (field.declaration.name.clone(), record.content(field).unwrap().0)
+        };
+        let found = record.present(None).map(read).collect();
+        (bytes, found)
+    }
+
+    #[test]
+    fn values_lie_in_the_record() {
+        let (bytes, found) =
+            round_trip(&[Some(7u8.into()), None, Some("hi".into()), Some(0.5.into())]);
+        let lines: Vec<_> = found.iter().map(|found| format!("{found:?}")).collect();
+        insta::assert_snapshot!(hex(&bytes) + &lines.join("\n"));
+    }
+
+    #[test]
+    fn only_its_own_bit_makes_a_variable_present() {
+        for present in [0, 63, 64, 129] {
+            let values: Vec<_> = (0..130).map(|n| (n == present).then_some(Value::U8(n))).collect();
+            assert_eq!(
+                round_trip(&values).1,
+                [(format!("v{present}"), Content::Value(present.into()))]
+            );
+        }
+    }
+}
