@@ -14,7 +14,7 @@ impl Writer {
     pub fn append(path: impl AsRef<Path>, options: Options, keep: Option<usize>) -> Result<Self> {
         let files = Files(path.as_ref().to_owned());
         let is_empty = |&file: &FileName| files.length(file).is_ok_and(|length| length == 0);
-        if keep == Some(0) || files.list()?.iter().all(is_empty) {
+        if keep == Some(0) || (keep.is_none() && files.list()?.iter().all(is_empty)) {
             return Self::create(path, options);
         }
         let mut reader = Reader::open(&path, no_operators)?;

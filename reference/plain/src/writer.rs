@@ -275,14 +275,20 @@ impl Writer {
         Ok(())
     }
 
-    /// `commit.md`, "The order of writes", item 6. What was put since the last step makes one more,
-    /// and a dataset with no step gets an empty one.
+    /// `commit.md`, "The order of writes", item 6. Variables put since the last step make one more,
+    /// and a dataset with no step gets an empty one. Attributes alone make none, and are refused.
     pub fn close(mut self) -> Result<()> {
         let has_puts = self.ranks.iter().any(|rank| !rank.variables.is_empty());
-        if has_puts || !self.attributes.is_empty() || self.files.length(FileName::Index)? == 0 {
+        if has_puts || self.files.length(FileName::Index)? == 0 {
             self.end_step()?;
         }
-        self.files.write(FileName::Index, ACTIVE_FLAG_OFFSET, &[0])
+        self.files.write(FileName::Index, ACTIVE_FLAG_OFFSET, &[0])?;
+        self.attributes.keys().next().map_or(Ok(()), |name| {
+            Err(Error::invalid(
+                Rule::LateAttribute,
+                format!("{name:?} was set after the last step"),
+            ))
+        })
     }
 }
 
