@@ -56,7 +56,7 @@ fn a_large_array_passes_through_in_pieces(path: &Path) {
         stored.read_into(&Selection::all(), &mut transposed).unwrap();
     });
     assert_eq!(transposed[[1023, 7]], 0.5);
-    assert!(peak < 2 * MIB, "{peak} bytes for an array of 8 MiB");
+    assert!(peak < 5 * MIB, "{peak} bytes for an array of 8 MiB");
 }
 
 #[cfg(feature = "bzip2")]

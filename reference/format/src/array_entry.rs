@@ -35,6 +35,18 @@ pub struct ArrayEntry {
     pub min_max: Vec<u8>,
 }
 
+/// An [`ArrayEntry`] whose lists are still where they lie in the record.
+#[derive(Clone, Copy, Debug)]
+pub struct StoredEntry<'a> {
+    pub dimensions: usize,
+    pub shape: Cursor<'a>,
+    pub counts: Cursor<'a>,
+    pub starts: Cursor<'a>,
+    pub locations: Cursor<'a>,
+    pub payload_sizes: Cursor<'a>,
+    pub min_max: Cursor<'a>,
+}
+
 /// Where an entry's members lie in a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct EntryLayout {
@@ -119,20 +131,9 @@ impl EntryLayout {
     }
 }
 
-impl ArrayEntry {
-    pub fn block_count(&self) -> usize {
-        self.locations.len()
-    }
-
-    /// Removes the shape and all blocks.
-    pub fn clear(&mut self) {
-        let Self { shape, counts, starts, locations, payload_sizes, min_max, .. } = self;
-        [shape, counts, starts, locations, payload_sizes].into_iter().for_each(Vec::clear);
-        min_max.clear();
-    }
-
+impl<'a> StoredEntry<'a> {
     pub fn decode(
-        record: &Record<'_>,
+        record: &Record<'a>,
         layout: &EntryLayout,
         element_type: ElementType,
     ) -> Result<Self> {
@@ -153,10 +154,9 @@ impl ArrayEntry {
             return Err(start.place(Error::too_large(message)));
         }
 
-        let words = |list: Cursor<'_>| list.words().collect();
-        let required = |at, count, what| record.array(at, count, 8, what).map(words);
-        let optional =
-            |at, count, what| Ok(record.nullable(at, count, 8, what)?.map_or(vec![], words));
+        let none = { start }.take(0, "no list")?;
+        let required = |at, count, what| record.array(at, count, 8, what);
+        let optional = |at, count, what| Ok(record.nullable(at, count, 8, what)?.unwrap_or(none));
         // Other types may have the member too, but it holds nothing, or zeros.
         let min_max = match layout.min_max.filter(|_| element_type.is_ordered()) {
             Some(at) => {
@@ -172,10 +172,37 @@ impl ArrayEntry {
             locations: required(locations_at, blocks, "the list of locations")?,
             payload_sizes: match layout.payload_sizes {
                 Some(at) => required(at, blocks, "the list of payload sizes")?,
-                None => vec![],
+                None => none,
             },
-            min_max: min_max.map_or(vec![], |bytes| bytes.rest().to_vec()),
+            min_max: min_max.unwrap_or(none),
         })
+    }
+}
+
+impl From<StoredEntry<'_>> for ArrayEntry {
+    fn from(stored: StoredEntry<'_>) -> Self {
+        Self {
+            dimensions: stored.dimensions,
+            shape: stored.shape.words().collect(),
+            counts: stored.counts.words().collect(),
+            starts: stored.starts.words().collect(),
+            locations: stored.locations.words().collect(),
+            payload_sizes: stored.payload_sizes.words().collect(),
+            min_max: stored.min_max.rest().into(),
+        }
+    }
+}
+
+impl ArrayEntry {
+    pub fn block_count(&self) -> usize {
+        self.locations.len()
+    }
+
+    /// Removes the shape and all blocks.
+    pub fn clear(&mut self) {
+        let Self { shape, counts, starts, locations, payload_sizes, min_max, .. } = self;
+        [shape, counts, starts, locations, payload_sizes].into_iter().for_each(Vec::clear);
+        min_max.clear();
     }
 
     pub fn encode(&self, record: &mut RecordEncoder, layout: &EntryLayout) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::array_entry::{ArrayEntry, EntryLayout, Extras, FIXED_MEMBERS};
+use crate::array_entry::{ArrayEntry, EntryLayout, Extras, FIXED_MEMBERS, StoredEntry};
 use crate::bytes::Cursor;
 use crate::field_name::Declaration;
 use crate::layout::{Field, Layout, Struct};
@@ -17,9 +17,9 @@ pub const DATA_SIZE_OFFSET: u64 = 16;
 
 /// What a record holds for a variable that is present.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Content {
+pub enum Content<Entry = ArrayEntry> {
     Value(Value),
-    Array(ArrayEntry),
+    Array(Entry),
 }
 
 /// Where a variable lies in a record.
@@ -160,11 +160,19 @@ impl<'a> VariableRecord<'a> {
 
     /// Decodes a variable that is present, and says where in `md.0` it lies.
     pub fn content(&self, field: &VariableField) -> Result<(Content, u64)> {
+        Ok(match self.stored_content(field)? {
+            (Content::Value(value), offset) => (Content::Value(value), offset),
+            (Content::Array(entry), offset) => (Content::Array(entry.into()), offset),
+        })
+    }
+
+    /// As [`content`](Self::content), but copies none of an array's lists.
+    pub fn stored_content(&self, field: &VariableField) -> Result<(Content<StoredEntry<'a>>, u64)> {
         let element_type = field.declaration.element_type;
         let (content, at) = match &field.slot {
             &Slot::Value(at) => (Content::Value(self.record.value(at, element_type)?), at),
             Slot::Array(entry) => (
-                Content::Array(ArrayEntry::decode(&self.record, entry, element_type)?),
+                Content::Array(StoredEntry::decode(&self.record, entry, element_type)?),
                 entry.offset(),
             ),
         };

@@ -2,6 +2,7 @@
 //! scratch buffer, a piece at a time.
 
 use std::num::NonZero;
+use std::ops::Range;
 use std::thread;
 
 use ndarray::{
@@ -11,8 +12,12 @@ use ndarray::{
 use super::{Buffer, Drain, Elements, Extents, Fill, Sink, join_all};
 use crate::{ArrayOrder, Element, ElementType, Error, MinMax, Result};
 
-/// Small enough that a chunk is still in the cache when it is written, after its statistics.
-const CHUNK_BYTES: usize = 512 << 10;
+/// The scratch buffer for reading stays in the cache.
+const FILLED_AT_ONCE: usize = 512 << 10;
+/// That for writing is larger, as each write may be a round trip to a server.
+const DRAINED_AT_ONCE: usize = 4 << 20;
+/// Elements scanned at a time, so that a second look for the sign of zero finds them in the cache.
+const SCANNED_AT_ONCE: usize = 64 << 10;
 /// So many contiguous bytes are worth a thread. A read gets up to `MOST_THREADS`.
 const BYTES_PER_THREAD: usize = 16 << 20;
 const MOST_THREADS: usize = 8;
@@ -42,12 +47,12 @@ impl<S: Data<Elem: Element>, D: Dimension> Drain for ArrayBase<S, D> {
         let mut min_max = None;
         let mut emit = |chunk: &[S::Elem]| {
             if statistics {
-                min_max = MinMax::merge(min_max.take(), MinMax::of(chunk));
+                min_max = MinMax::merge(min_max.take(), statistics_of(chunk));
             }
             sink(bytemuck::cast_slice(chunk))
         };
         match (order, self.as_slice()) {
-            (ArrayOrder::RowMajor, Some(contiguous)) => in_chunks(contiguous, &mut emit),
+            (ArrayOrder::RowMajor, Some(contiguous)) => emit(contiguous),
             (ArrayOrder::RowMajor, None) => drain(self.view().into_dyn(), &mut vec![], &mut emit),
             (ArrayOrder::ColumnMajor, _) => drain(self.t().into_dyn(), &mut vec![], &mut emit),
         }?;
@@ -57,6 +62,12 @@ impl<S: Data<Elem: Element>, D: Dimension> Drain for ArrayBase<S, D> {
 
 impl<S: DataMut<Elem: Element>, D: Dimension> Fill for ArrayBase<S, D> {
     fn fill_box(&mut self, start: &[u64], count: &[u64], elements: &dyn Elements) -> Result<()> {
+        // Small blocks are mostly whole rows, and finding those takes less than slicing.
+        if let Some(cells) = consecutive(self.shape(), start, count)
+            && let Some(all) = self.as_slice_mut()
+        {
+            return fill_contiguous(&mut all[cells], elements, 0);
+        }
         let view = self.slice_each_axis_mut(|each| {
             let (start, count) = (start[each.axis.index()], count[each.axis.index()]);
             Slice::from(start as usize..(start + count) as usize)
@@ -65,20 +76,31 @@ impl<S: DataMut<Elem: Element>, D: Dimension> Fill for ArrayBase<S, D> {
     }
 }
 
+/// The row-major numbers of a box's cells, if no others lie between them.
+fn consecutive(shape: &[usize], start: &[u64], count: &[u64]) -> Option<Range<usize>> {
+    let (mut first, mut length) = (0, 1);
+    for ((&extent, &start), &count) in shape.iter().zip(start).zip(count) {
+        if length > 1 && count as usize != extent {
+            return None;
+        }
+        (first, length) = (first * extent + start as usize, length * count as usize);
+    }
+    Some(first..first + length)
+}
+
 /// The system takes one write to a file at a time, so a second thread is best spent on statistics.
 fn drain_beside_statistics<T: Element>(
     contiguous: &[T],
     sink: &mut Sink<'_>,
 ) -> Result<Option<MinMax>> {
-    let chunks = contiguous.chunks(CHUNK_BYTES / size_of::<T>());
     let mut min_max = None;
     thread::scope(|scope| {
         let scan = || {
-            min_max = chunks.map(MinMax::of).fold(None, MinMax::merge);
+            min_max = statistics_of(contiguous);
             Ok(())
         };
         let scanning = thread::Builder::new().spawn_scoped(scope, scan).map_err(no_thread)?;
-        in_chunks(contiguous, |chunk| sink(bytemuck::cast_slice(chunk)))?;
+        sink(bytemuck::cast_slice(contiguous))?;
         join_all(vec![scanning])
     })?;
     Ok(min_max)
@@ -88,8 +110,8 @@ fn no_thread(cause: std::io::Error) -> Error {
     Error::io("start a thread", cause)
 }
 
-fn in_chunks<T>(contiguous: &[T], emit: impl FnMut(&[T]) -> Result<()>) -> Result<()> {
-    contiguous.chunks(CHUNK_BYTES / size_of::<T>()).try_for_each(emit)
+fn statistics_of<T: Element>(elements: &[T]) -> Option<MinMax> {
+    elements.chunks(SCANNED_AT_ONCE).map(MinMax::of).fold(None, MinMax::merge)
 }
 
 fn drain<T: Element>(
@@ -98,9 +120,9 @@ fn drain<T: Element>(
     emit: &mut dyn FnMut(&[T]) -> Result<()>,
 ) -> Result<()> {
     if let Some(contiguous) = view.as_slice() {
-        return in_chunks(contiguous, emit);
+        return emit(contiguous);
     }
-    if let Some((axis, middle)) = split_point::<T>(view.shape()) {
+    if let Some((axis, middle)) = split_point::<T>(view.shape(), DRAINED_AT_ONCE) {
         let (front, back) = view.split_at(axis, middle);
         drain(front, scratch, emit)?;
         return drain(back, scratch, emit);
@@ -119,7 +141,7 @@ fn fill<T: Element>(
     if let Some(contiguous) = view.as_slice_mut() {
         return fill_contiguous(contiguous, elements, first);
     }
-    if let Some((axis, middle)) = split_point::<T>(view.shape()) {
+    if let Some((axis, middle)) = split_point::<T>(view.shape(), FILLED_AT_ONCE) {
         let (front, back) = view.split_at(axis, middle);
         let first_of_back = first + front.len() as u64;
         fill(front, elements, first, scratch)?;
@@ -151,9 +173,9 @@ fn fill_contiguous<T: Element>(cells: &mut [T], elements: &dyn Elements, first: 
 
 /// Where to halve a view that is too large for the scratch buffer. The halves are consecutive in
 /// row-major order, since all earlier axes have one cell.
-fn split_point<T>(shape: &[usize]) -> Option<(Axis, usize)> {
+fn split_point<T>(shape: &[usize], scratch_bytes: usize) -> Option<(Axis, usize)> {
     let axis = shape.iter().position(|&extent| extent > 1)?;
-    let fits = shape.iter().product::<usize>() <= CHUNK_BYTES / size_of::<T>();
+    let fits = shape.iter().product::<usize>() <= scratch_bytes / size_of::<T>();
     (!fits).then_some((Axis(axis), shape[axis] / 2))
 }
 

@@ -4,6 +4,8 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashMap;
+
 use crate::{Attribute, ElementType, Result, Step, VariableKind};
 
 /// A variable across all steps.
@@ -21,12 +23,19 @@ pub struct VariableSummary {
 #[derive(Default)]
 pub(crate) struct VariableHistory {
     pub steps_seen: usize,
-    pub variables: BTreeMap<String, VariableSummary>,
+    pub variables: HashMap<String, VariableSummary>,
 }
 
 impl VariableHistory {
+    /// Those of the steps seen so far that have the variable.
+    pub fn steps_of(&self, name: &str) -> &[usize] {
+        let steps = self.variables.get(name).map_or(&[][..], |known| &known.steps);
+        // A step that turned out to be damaged may have been added in part.
+        steps.strip_suffix(&[self.steps_seen]).unwrap_or(steps)
+    }
+
     pub fn add(&mut self, step: &Step) -> Result<()> {
-        step.declarations(None, |declaration| match self.variables.get_mut(&declaration.name) {
+        step.declarations(|declaration| match self.variables.get_mut(&declaration.name) {
             Some(known) if known.steps.last() == Some(&step.number) => {}
             Some(known) => known.steps.push(step.number),
             None => {
@@ -37,24 +46,6 @@ impl VariableHistory {
         })?;
         self.steps_seen += 1;
         Ok(())
-    }
-}
-
-/// The steps that have one variable, for a caller that wants none of the others.
-#[derive(Default)]
-pub(crate) struct Presence {
-    pub steps_seen: usize,
-    pub steps: Vec<usize>,
-}
-
-impl Presence {
-    /// Says whether the step has the variable.
-    pub fn add(&mut self, step: &Step, name: &str) -> Result<bool> {
-        let mut is_present = false;
-        step.declarations(Some(name), |_| is_present = true)?;
-        self.steps.extend(is_present.then_some(step.number));
-        self.steps_seen += 1;
-        Ok(is_present)
     }
 }
 
@@ -74,12 +65,16 @@ impl AttributeHistory {
         Ok(())
     }
 
-    pub fn at(&self, step: usize) -> BTreeMap<String, Attribute> {
-        let latest = |(name, changes): (&String, &Vec<(usize, Attribute)>)| {
-            let (_, attribute) =
-                changes[..changes.partition_point(|&(set, _)| set <= step)].last()?;
-            Some((name.clone(), attribute.clone()))
-        };
-        self.changes.iter().filter_map(latest).collect()
+    pub fn get(&self, name: &str, step: usize) -> Option<&Attribute> {
+        latest(self.changes.get(name)?, step)
     }
+
+    pub fn at(&self, step: usize) -> impl Iterator<Item = (&String, &Attribute)> {
+        self.changes.iter().filter_map(move |(name, changes)| Some((name, latest(changes, step)?)))
+    }
+}
+
+fn latest(changes: &[(usize, Attribute)], step: usize) -> Option<&Attribute> {
+    let so_far = &changes[..changes.partition_point(|&(set, _)| set <= step)];
+    so_far.last().map(|(_, attribute)| attribute)
 }

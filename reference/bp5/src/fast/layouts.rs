@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::cache::Cache;
 use crate::format::attributes::AttributeLayout;
 use crate::format::bytes::Cursor;
 use crate::format::layout::{Entry, Layout};
@@ -13,9 +14,9 @@ use crate::format::variables::VariableLayout;
 use crate::store::Files;
 use crate::{ByteOrder, Error, ErrorKind, FileName, Result, Rule, locked};
 
-/// Decoded layouts are forgotten once their descriptions add up to this. A run that adds a variable
-/// in every step has a layout for each, and each lists all variables so far.
-const CACHED_BYTES: u64 = 2 << 20;
+/// Of descriptions, the most whose decoded layouts are kept. A run that adds a variable in every
+/// step has a layout for each, and each lists all variables so far.
+const CACHED_BYTES: usize = 32 << 20;
 /// An entry's two lengths and its ID.
 const FRAME_LENGTH: u64 = 28;
 
@@ -24,6 +25,8 @@ pub(crate) struct Layouts {
     byte_order: ByteOrder,
     state: Mutex<State>,
     has_repeats: AtomicBool,
+    of_variables: Cache<LayoutId, Arc<VariableLayout>>,
+    of_attributes: Cache<LayoutId, Arc<AttributeLayout>>,
 }
 
 #[derive(Default)]
@@ -33,13 +36,18 @@ struct State {
     end: u64,
     /// Why the bytes after `end` are no entry. They may be one that is still being written.
     tail: Option<Error>,
-    variables: HashMap<LayoutId, Arc<VariableLayout>>,
-    cached_bytes: u64,
 }
 
 impl Layouts {
     pub fn new(files: Files, byte_order: ByteOrder) -> Self {
-        Self { files, byte_order, state: Mutex::default(), has_repeats: false.into() }
+        Self {
+            files,
+            byte_order,
+            state: Mutex::default(),
+            has_repeats: false.into(),
+            of_variables: Cache::new(CACHED_BYTES),
+            of_attributes: Cache::new(CACHED_BYTES),
+        }
     }
 
     /// Finds the entries added since the last call. Returns where the whole ones end and, if more
@@ -80,27 +88,24 @@ impl Layouts {
 
     /// The layout of a variable record.
     pub fn of_variables(&self, record: Cursor<'_>) -> Result<Arc<VariableLayout>> {
-        let id = LayoutId::decode(&mut { record })?;
-        if let Some(layout) = locked(&self.state).variables.get(&id) {
-            return Ok(layout.clone());
-        }
-        let layout =
-            Arc::new(self.with(id, VariableLayout::decode).map_err(|error| record.place(error))?);
-        let mut state = locked(&self.state);
-        if state.cached_bytes > CACHED_BYTES {
-            state.variables.clear();
-            state.cached_bytes = 0;
-        }
-        state.cached_bytes +=
-            state.descriptions.get(&id).map_or(0, |range| range.end - range.start);
-        state.variables.insert(id, layout.clone());
-        Ok(layout)
+        self.of_record(record, &self.of_variables, VariableLayout::decode)
     }
 
     /// The layout of an attribute record.
-    pub fn of_attributes(&self, record: Cursor<'_>) -> Result<AttributeLayout> {
+    pub fn of_attributes(&self, record: Cursor<'_>) -> Result<Arc<AttributeLayout>> {
+        self.of_record(record, &self.of_attributes, AttributeLayout::decode)
+    }
+
+    fn of_record<T>(
+        &self,
+        record: Cursor<'_>,
+        cache: &Cache<LayoutId, Arc<T>>,
+        understand: fn(&Layout<'_>) -> Result<T>,
+    ) -> Result<Arc<T>> {
         let id = LayoutId::decode(&mut { record })?;
-        self.with(id, AttributeLayout::decode).map_err(|error| record.place(error))
+        let weighed =
+            |layout: &Layout<'_>| Ok((understand(layout)?.into(), layout.length as usize));
+        cache.get_or_make(&id, || self.with(id, weighed)).map_err(|error| record.place(error))
     }
 
     /// Decodes a layout and lends it to `understand`.

@@ -1,7 +1,10 @@
 //! What makes the library fast, and changes no result. `reference/plain` does without all of it.
 
+pub mod block_index;
+pub mod cache;
 pub mod history;
 pub mod layouts;
 pub mod read_ahead;
 pub mod runs;
 pub mod statistics;
+pub mod words;

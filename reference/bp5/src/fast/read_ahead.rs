@@ -1,74 +1,148 @@
-//! Small blocks tend to be read in the order of their file, and one read can serve many.
+//! The one way in which reads are merged: a small read also fetches what is likely to come next.
+//!
+//! That is the further runs of the same box, where they lie close, and what follows in the file,
+//! if the reads before came in its order. The rows of a box, the small blocks of an array, the
+//! arrays of a step and the steps of `md.0` all gain by it.
 
+use std::ops::Range;
 use std::sync::Mutex;
 
-use super::runs::MERGED_GAP;
-use crate::store::Files;
+use super::runs::Runs;
+use crate::store::{Files, cut_short};
 use crate::{FileName, Result, locked};
 
-const WINDOW_BYTES: u64 = 2 * MERGED_GAP;
+/// Reading through a gap of this size costs about as much as one more call to the system.
+const MERGED_GAP: u64 = 8 << 10;
+/// The most bytes read at once for the sake of merging.
+const MERGED_LENGTH: u64 = 256 << 10;
+/// So many data files can be read in turns.
+const DATA_WINDOWS: usize = 16;
 
+/// A window for `md.0`, and some that the data files share.
 #[derive(Default)]
-pub(crate) struct ReadAhead(Mutex<State>);
+pub(crate) struct ReadAhead([Mutex<Option<Window>>; 1 + DATA_WINDOWS]);
 
-#[derive(Default)]
-struct State {
-    /// Where the last small read ended.
-    last: Option<(FileName, u64)>,
-    window: Option<Window>,
-}
-
-struct Window {
+/// Some bytes of a file, and how the file has been read lately.
+pub(crate) struct Window {
     file: FileName,
-    start: u64,
-    bytes: Vec<u8>,
+    /// The file is at least this long.
+    file_length: u64,
+    /// What the start of `buffer` holds.
+    held: Range<u64>,
+    buffer: Vec<u8>,
+    /// Where the last read ended.
+    position: Option<u64>,
+    /// How much was last fetched beyond need. It doubles while reads keep following each other.
+    ahead: u64,
 }
 
 impl ReadAhead {
-    /// As [`Files::read_into`], but a small read that follows another also fetches what comes next.
-    pub fn read_into(
-        &self,
-        files: &Files,
-        file: FileName,
-        offset: u64,
-        out: &mut [u8],
-    ) -> Result<()> {
-        if out.len() as u64 <= MERGED_GAP && locked(&self.0).serve(files, file, offset, out) {
-            return Ok(());
+    /// Lends `work` a file's window, or a new one if another thread has that.
+    pub fn with<T>(&self, file: FileName, work: impl FnOnce(&mut Window) -> T) -> T {
+        let slot = match file {
+            FileName::Data(number) => 1 + number as usize % DATA_WINDOWS,
+            _ => 0,
+        };
+        match self.0[slot].try_lock().as_deref_mut() {
+            Ok(Some(window)) if window.file == file => work(window),
+            Ok(slot) => work(slot.insert(Window::new(file))),
+            Err(_) => work(&mut Window::new(file)),
         }
-        files.read_into(file, offset, out)
     }
 
-    /// For each step taken up, since what was read ahead may be from before its commit.
+    /// For when there are new steps, since what was read ahead may be from before their commit.
     pub fn forget(&self) {
-        locked(&self.0).window = None;
-    }
-}
-
-impl State {
-    /// Says whether it filled `out`. Errors are left for the plain read to report.
-    fn serve(&mut self, files: &Files, file: FileName, offset: u64, out: &mut [u8]) -> bool {
-        let last = self.last.replace((file, offset.saturating_add(out.len() as u64)));
-        let follows = last.is_some_and(|(last_file, end)| {
-            last_file == file && offset.checked_sub(end).is_some_and(|gap| gap <= MERGED_GAP)
-        });
-        if follows && self.held(file, offset, out.len()).is_none() {
-            self.window = Window::read(files, file, offset).ok();
-        }
-        self.held(file, offset, out.len()).map(|bytes| out.copy_from_slice(bytes)).is_some()
-    }
-
-    fn held(&self, file: FileName, offset: u64, length: usize) -> Option<&[u8]> {
-        let Window { start, bytes, .. } = self.window.as_ref().filter(|held| held.file == file)?;
-        bytes.get(offset.checked_sub(*start)?.try_into().ok()?..)?.get(..length)
+        self.0.iter().for_each(|window| *locked(window) = None);
     }
 }
 
 impl Window {
-    fn read(files: &Files, file: FileName, start: u64) -> Result<Self> {
-        let end = start.saturating_add(WINDOW_BYTES);
-        let what_is_left = |_| files.read(file, start..files.length(file)?.clamp(start, end));
-        Ok(Self { file, start, bytes: files.read(file, start..end).or_else(what_is_left)? })
+    fn new(file: FileName) -> Self {
+        Self { file, file_length: 0, held: 0..0, buffer: Vec::new(), position: None, ahead: 0 }
+    }
+
+    /// Fails unless the file holds `bytes`. Asks for its length only if the last answer will not do.
+    pub fn require(&mut self, files: &Files, bytes: Range<u64>) -> Result<()> {
+        match self.clamp(files, bytes.end)? {
+            length if length < bytes.end => Err(cut_short(self.file, length, bytes)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Fills `out` with the bytes of `runs`, from the one numbered `from` on. Says whether that
+    /// took any reading.
+    pub fn gather(
+        &mut self,
+        files: &Files,
+        runs: &Runs,
+        from: u64,
+        mut out: &mut [u8],
+    ) -> Result<bool> {
+        let (mut stretches, mut has_read) = (runs.stretches(from, out.len() as u64), false);
+        while let Some(stretch) = stretches.next() {
+            let now;
+            (now, out) = out.split_at_mut((stretch.end - stretch.start) as usize);
+            if self.get(&stretch).is_none() {
+                has_read = true;
+                let end = self.worth_fetching(&stretch, stretches.clone());
+                if end > stretch.end {
+                    // If the failure concerns the bytes that are needed, the plain read meets it too.
+                    self.fetch(files, stretch.start..end).ok();
+                }
+            }
+            match self.get(&stretch) {
+                Some(held) => now.copy_from_slice(held),
+                None => files.read_into(self.file, stretch.start, now)?,
+            }
+            self.position = Some(stretch.end);
+        }
+        Ok(has_read)
+    }
+
+    fn get(&self, bytes: &Range<u64>) -> Option<&[u8]> {
+        let index = |offset: u64| (offset - self.held.start) as usize;
+        let is_held = self.held.start <= bytes.start && bytes.end <= self.held.end;
+        is_held.then(|| &self.buffer[index(bytes.start)..index(bytes.end)])
+    }
+
+    /// Where a read that begins with `needed` had best end.
+    fn worth_fetching(
+        &mut self,
+        needed: &Range<u64>,
+        next: impl Iterator<Item = Range<u64>>,
+    ) -> u64 {
+        let is_near =
+            |end: u64, start: u64| start.checked_sub(end).is_some_and(|gap| gap <= MERGED_GAP);
+        let mut end = needed.end;
+        for stretch in next {
+            if !is_near(end, stretch.start) || stretch.end - needed.start > MERGED_LENGTH {
+                break;
+            }
+            end = stretch.end;
+        }
+        let follows = self.position.is_some_and(|position| is_near(position, needed.start));
+        self.ahead = match follows && end - needed.start <= MERGED_GAP {
+            true => (2 * self.ahead).clamp(2 * MERGED_GAP, MERGED_LENGTH),
+            false => 0,
+        };
+        end.max(needed.start.saturating_add(self.ahead))
+    }
+
+    fn fetch(&mut self, files: &Files, bytes: Range<u64>) -> Result<()> {
+        let length = self.clamp(files, bytes.end)?.saturating_sub(bytes.start) as usize;
+        self.held = 0..0;
+        self.buffer.resize(self.buffer.len().max(length), 0);
+        files.read_into(self.file, bytes.start, &mut self.buffer[..length])?;
+        self.held = bytes.start..bytes.start + length as u64;
+        Ok(())
+    }
+
+    /// The lesser of `end` and the end of the file.
+    fn clamp(&mut self, files: &Files, end: u64) -> Result<u64> {
+        if self.file_length < end {
+            self.file_length = files.length(self.file)?;
+        }
+        Ok(self.file_length.min(end))
     }
 }
 
@@ -79,6 +153,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::fast::runs::Span;
     use crate::store::Memory;
 
     #[test]
@@ -87,8 +162,9 @@ mod tests {
         let files = Files(Arc::new(Memory::from_iter([(file, vec![1; 40])])));
         let ahead = ReadAhead::default();
         let byte_at = |offset| {
-            let mut byte = [0];
-            ahead.read_into(&files, file, offset, &mut byte).map(|()| byte[0]).unwrap()
+            let (mut byte, run) = ([0], Runs::one(offset..offset + 1));
+            ahead.with(file, |window| window.gather(&files, &run, 0, &mut byte)).unwrap();
+            byte[0]
         };
         assert_eq!([0, 10].map(byte_at), [1, 1]);
         files.write_at(file, 0, &[2; 40]).unwrap();
@@ -101,23 +177,24 @@ mod tests {
         #![proptest_config(crate::seeded(100))]
 
         #[test]
-        fn reading_ahead_equals_plain_reading(
-            reads in prop::collection::vec((0..8u64, -3000..6000i64, 0..9000usize), 1..30),
+        fn merged_reads_equal_plain_reads(
+            reads in prop::collection::vec((0..20u64, -3000..6000i64, 1..9000u64, 0..9000u64, 1..5u64), 1..30),
         ) {
+            let numbers = [0, 1, DATA_WINDOWS as u64];
             let content = |number| (0..60_000).map(|at| ((at + number) % 251) as u8).collect();
-            let memory: Memory = (0..2).map(|number| (FileName::Data(number), content(number))).collect();
+            let memory: Memory = numbers.map(|number| (FileName::Data(number), content(number))).into_iter().collect();
             let (files, ahead, mut offset) = (Files(Arc::new(memory)), ReadAhead::default(), 0u64);
-            for (choice, skip, length) in reads {
-                let file = FileName::Data(choice / 7);
+            for (choice, skip, length, gap, rows) in reads {
+                let file = FileName::Data(*numbers.get(choice as usize).unwrap_or(&0));
                 offset = offset.saturating_add_signed(skip);
-                let (mut fast, mut plain) = (vec![0; length], vec![0; length]);
-                let outcomes = [
-                    ahead.read_into(&files, file, offset, &mut fast).map(|()| fast),
-                    files.read_into(file, offset, &mut plain).map(|()| plain),
-                ];
-                let [fast, plain] = outcomes.map(|outcome| outcome.map_err(|error| error.to_string()));
+                let span = |extent, count| Span { extent, start: 0, count };
+                let runs = Runs::new(offset, [span(length + gap, length), span(rows, rows)].into_iter());
+                let plain: Result<Vec<_>> = runs.stretches(0, length * rows).map(|run| files.read(file, run)).collect();
+                let mut fast = vec![0; (length * rows) as usize];
+                let fast = ahead.with(file, |window| window.gather(&files, &runs, 0, &mut fast)).map(|_| fast);
+                let [fast, plain] = [fast, plain.map(|runs| runs.concat())].map(|read| read.map_err(|error| error.to_string()));
                 prop_assert!(fast == plain);
-                offset += length as u64 / 2;
+                offset += length / 2;
             }
         }
     }

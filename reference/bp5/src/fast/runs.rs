@@ -1,13 +1,8 @@
-//! The bytes of a box within a block, as runs, and how to fetch them with few reads.
+//! The bytes of a box within a block, as few and as long runs as they make.
+
+use std::ops::Range;
 
 use smallvec::SmallVec;
-
-use crate::Result;
-
-/// Reading through a gap of this size costs about as much as one more call to the system.
-pub(crate) const MERGED_GAP: u64 = 8 << 10;
-/// The most bytes read at once for the sake of merging.
-pub(crate) const MERGED_LENGTH: u64 = 256 << 10;
 
 /// Equally long runs of bytes at regular strides, in ascending order.
 #[derive(Debug)]
@@ -43,14 +38,22 @@ impl Runs {
         runs
     }
 
-    /// The offset and length of each stretch that holds `length` wanted bytes, from byte `from` on.
-    fn stretches(&self, from: u64, mut length: u64) -> impl Iterator<Item = (u64, u64)> + Clone {
+    pub fn one(bytes: Range<u64>) -> Self {
+        Self { first: bytes.start, length: (bytes.end - bytes.start).max(1), axes: SmallVec::new() }
+    }
+
+    /// The stretches that hold `length` of the runs' bytes, from the one numbered `from` on.
+    pub fn stretches(
+        &self,
+        from: u64,
+        mut length: u64,
+    ) -> impl Iterator<Item = Range<u64>> + Clone {
         let (mut run, mut skip) = (from / self.length, from % self.length);
         std::iter::from_fn(move || {
             let taken = length.min(self.length - skip);
-            let stretch = (taken > 0).then(|| (self.offset_of(run) + skip, taken));
+            let start = (taken > 0).then(|| self.offset_of(run) + skip)?;
             (run, skip, length) = (run + 1, 0, length - taken);
-            stretch
+            Some(start..start + taken)
         })
     }
 
@@ -63,58 +66,13 @@ impl Runs {
         offset
     }
 
-    /// Fills `out` from wanted byte `from` on, with one call to `read` for each run.
-    pub fn gather_each(
-        &self,
-        from: u64,
-        mut out: &mut [u8],
-        mut read: impl FnMut(u64, &mut [u8]) -> Result<()>,
-    ) -> Result<()> {
-        for (offset, length) in self.stretches(from, out.len() as u64) {
-            let (now, later) = out.split_at_mut(length as usize);
-            read(offset, now)?;
-            out = later;
+    /// Fills `out` with the runs' bytes of `block`, from the one numbered `from` on.
+    pub fn copy(&self, block: &[u8], from: u64, mut out: &mut [u8]) {
+        for Range { start, end } in self.stretches(from, out.len() as u64) {
+            let now;
+            (now, out) = out.split_at_mut((end - start) as usize);
+            now.copy_from_slice(&block[start as usize..end as usize]);
         }
-        Ok(())
-    }
-
-    /// As [`gather_each`](Self::gather_each), with one call for runs that lie close together.
-    pub fn gather(
-        &self,
-        mut from: u64,
-        mut out: &mut [u8],
-        read: impl Fn(u64, &mut [u8]) -> Result<()>,
-    ) -> Result<()> {
-        let mut scratch = Vec::new();
-        while !out.is_empty() {
-            let mut stretches = self.stretches(from, out.len() as u64);
-            let Some((start, first_length)) = stretches.next() else { break };
-            let (mut end, mut wanted) = (start + first_length, first_length);
-            for (offset, length) in stretches {
-                if offset - end > MERGED_GAP || offset + length - start > MERGED_LENGTH {
-                    break;
-                }
-                (end, wanted) = (offset + length, wanted + length);
-            }
-            let (now, later) = out.split_at_mut(wanted as usize);
-            if wanted == first_length {
-                read(start, now)?;
-            } else {
-                scratch.resize((end - start) as usize, 0);
-                read(start, &mut scratch)?;
-                self.gather_each(from, now, copy_from(&scratch, start))?;
-            }
-            (from, out) = (from + wanted, later);
-        }
-        Ok(())
-    }
-}
-
-/// Reads from `bytes` as if they lay at `start` in a file.
-pub(crate) fn copy_from(bytes: &[u8], start: u64) -> impl Fn(u64, &mut [u8]) -> Result<()> {
-    move |offset, out| {
-        out.copy_from_slice(&bytes[(offset - start) as usize..][..out.len()]);
-        Ok(())
     }
 }
 
@@ -137,7 +95,7 @@ mod tests {
         #![proptest_config(crate::seeded(100))]
 
         #[test]
-        fn merged_reads_equal_plain_slicing(spans in (span(4), span(40), span(400), span(4)), cut: prop::sample::Index) {
+        fn runs_equal_plain_slicing(spans in (span(4), span(40), span(400), span(4)), cut: prop::sample::Index) {
             let spans = <[Span; 4]>::from(spans);
             let shape = spans.map(|span| span.extent as usize);
             let bytes: Vec<u8> = (0..shape.iter().product()).map(|at: usize| (at % 251) as u8).collect();
@@ -149,11 +107,9 @@ mod tests {
             let from = cut.index(wanted.len());
             let expected: Vec<u8> = wanted.iter().copied().skip(from).collect();
 
-            let runs = Runs::new(7, spans.into_iter().rev());
-            let (mut merged, mut plain) = (vec![0; expected.len()], vec![0; expected.len()]);
-            runs.gather(from as u64, &mut merged, copy_from(&bytes, 7)).unwrap();
-            runs.gather_each(from as u64, &mut plain, copy_from(&bytes, 7)).unwrap();
-            prop_assert!(merged == expected && plain == expected);
+            let mut found = vec![0; expected.len()];
+            Runs::new(0, spans.into_iter().rev()).copy(&bytes, from as u64, &mut found);
+            prop_assert!(found == expected);
         }
     }
 }

@@ -1,76 +1,20 @@
-//! The blocks of a variable, and each rank's part of them.
+//! One block of a variable: its place, its statistics, and where its bytes lie.
 
 use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::part::Part;
 use super::shape::is_inside;
-use super::stored_step::StoredStep;
 use crate::buffer::volume;
-use crate::format::array_entry::ArrayEntry;
+use crate::fast::runs::Runs;
 use crate::format::bytes::Cursor;
-use crate::format::field_name::Declaration;
 use crate::format::segments::NO_DATA;
-use crate::format::variables::Content;
 use crate::{
-    ArrayOrder, ElementType, Error, FileName, MinMax, Result, Rule, Value, Variable, VariableKind,
-    limits, operators,
+    ArrayOrder, ElementType, Error, FileName, MinMax, Result, Rule, Value, Variable, limits,
+    operators,
 };
-
-/// What one rank wrote of a variable in one step. Tuples are row-major, and a value is one block.
-pub(crate) struct Part {
-    pub step: Arc<StoredStep>,
-    pub rank: usize,
-    /// Where the variable lies in `md.0`.
-    pub offset: u64,
-    /// The number, within the variable, of this part's first block.
-    pub first_block: usize,
-    pub entry: ArrayEntry,
-    pub value: Option<Value>,
-}
-
-impl Part {
-    pub fn new(
-        step: &Arc<StoredStep>,
-        rank: usize,
-        declaration: &Declaration,
-        content: Content,
-        offset: u64,
-    ) -> Result<Self> {
-        let one_block = || ArrayEntry { locations: vec![0], ..ArrayEntry::default() };
-        let (mut entry, value) = match content {
-            Content::Array(entry) => (entry, None),
-            Content::Value(value) if declaration.kind == VariableKind::GlobalValue => {
-                (one_block(), Some(value))
-            }
-            Content::Value(value) => {
-                let starts = vec![rank as u64];
-                (ArrayEntry { dimensions: 1, starts, counts: vec![1], ..one_block() }, Some(value))
-            }
-        };
-        if step.dataset.header.array_order == ArrayOrder::ColumnMajor {
-            for tuples in [&mut entry.shape, &mut entry.counts, &mut entry.starts] {
-                tuples.chunks_mut(entry.dimensions.max(1)).for_each(<[u64]>::reverse);
-            }
-        }
-        let part = Self { step: step.clone(), rank, offset, first_block: 0, entry, value };
-
-        let size = declaration.element_type.size() as u64;
-        let overflows =
-            |count: &&[u64]| volume(count).and_then(|cells| cells.checked_mul(size)).is_none();
-        match part.entry.counts.chunks(part.entry.dimensions.max(1)).find(overflows) {
-            Some(count) => {
-                Err(part.error(Rule::ArrayEntry, format!("no file can hold a block of {count:?}")))
-            }
-            None => Ok(part),
-        }
-    }
-
-    pub fn error(&self, rule: Rule, message: String) -> Error {
-        Error::damaged(rule, message).at(FileName::Metadata, self.offset)
-    }
-}
 
 /// One block of a variable: what one rank wrote in one call. A single value is a block too.
 #[derive(Clone, Copy)]
@@ -95,12 +39,12 @@ impl<'a> Block<'a> {
     /// Where the block starts in the variable's shape; none in a local array. It may reach beyond
     /// the shape, and that part is read only by selecting the block.
     pub fn start(&self) -> Option<&'a [u64]> {
-        self.variable.shape().map(|_| self.tuple(&self.part.entry.starts))
+        self.variable.shape().map(|_| self.tuple(self.part.starts()))
     }
 
     /// The block's extent along each axis.
     pub fn count(&self) -> &'a [u64] {
-        self.tuple(&self.part.entry.counts)
+        self.tuple(self.part.counts())
     }
 
     /// The value, if the variable is a global or local value.
@@ -127,12 +71,13 @@ impl<'a> Block<'a> {
         }
         let (file, bytes) = self.extent()?;
         let mut number = [0];
-        self.part.step.dataset.files.read_into(file, bytes.start, &mut number)?;
+        let dataset = self.variable.dataset();
+        dataset.confirmed(dataset.read(file, &Runs::one(bytes), 0, &mut number))?;
         Ok(Some(number[0]))
     }
 
     pub(crate) fn has_operator(&self) -> bool {
-        !self.part.entry.payload_sizes.is_empty()
+        !self.part.payload_sizes().is_empty()
     }
 
     /// Whether some of its cells lie outside the variable's shape.
@@ -154,12 +99,12 @@ impl<'a> Block<'a> {
 
     /// The bytes that it takes in its data file.
     pub(crate) fn stored_length(&self) -> u64 {
-        self.part.entry.payload_sizes.get(self.index).copied().unwrap_or_else(|| self.byte_length())
+        self.part.payload_sizes().get(self.index).copied().unwrap_or_else(|| self.byte_length())
     }
 
     /// Where it starts, counted through its rank's segments.
     pub(crate) fn location(&self) -> u64 {
-        self.part.entry.locations[self.index]
+        self.part.locations().get(self.index).copied().unwrap_or(0)
     }
 
     /// Where the block's elements or its payload lie.
@@ -185,8 +130,8 @@ impl<'a> Block<'a> {
     pub(crate) fn decode_payload(&self) -> Result<Vec<u8>> {
         let (file, bytes) = self.extent()?;
         let dataset = &self.part.step.dataset;
-        dataset.files.require(file, bytes.clone())?;
-        let payload = dataset.files.read(file, bytes.clone())?;
+        dataset.require(file, bytes.clone())?;
+        let payload = dataset.read_new(file, bytes.clone())?;
         let payload =
             Cursor::new(&payload, file, bytes.start, dataset.header.byte_order, Rule::Payload);
 
@@ -202,6 +147,13 @@ impl<'a> Block<'a> {
         )
     }
 
+    /// As [`decode_payload`](Self::decode_payload), for a read of a part, which others tend to follow.
+    pub(super) fn decode_and_keep(&self) -> Result<Arc<Vec<u8>>> {
+        let key = (self.part.offset, self.index, self.byte_length());
+        let decode = || Ok((self.decode_payload()?.into(), self.byte_length() as usize));
+        self.variable.dataset().decoded.get_or_make(&key, decode)
+    }
+
     pub(crate) fn statistics(&self) -> Statistics {
         let element_type = self.variable.element_type();
         let (min, max) = match self.value() {
@@ -211,8 +163,7 @@ impl<'a> Block<'a> {
             Some(value) => (value.clone(), value.clone()),
             None => {
                 let size = element_type.size();
-                let Some(pair) = self.part.entry.min_max.chunks_exact(2 * size).nth(self.index)
-                else {
+                let Some(pair) = self.part.min_max().chunks_exact(2 * size).nth(self.index) else {
                     return Statistics::Unknown;
                 };
                 let decode = |bytes| {
@@ -235,7 +186,7 @@ impl<'a> Block<'a> {
     }
 
     fn tuple(&self, tuples: &'a [u64]) -> &'a [u64] {
-        let dimensions = self.part.entry.dimensions;
+        let dimensions = self.part.dimensions;
         &tuples[self.index * dimensions..][..dimensions]
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::indexed_step::{IndexedStep, Overwritten, Trusted};
 use crate::format::bytes::Cursor;
-use crate::format::index::{HEADER_LENGTH, Header, StepRecord};
+use crate::format::index::{HEADER_LENGTH, Header};
 use crate::store::Files;
-use crate::{Error, ErrorKind, FileName, Result, Rule, damage};
+use crate::{Error, FileName, Result, Rule, damage};
 
 pub(crate) struct Index {
     pub header: Header,
@@ -69,7 +69,6 @@ impl Index {
         let metadata_length_before = files.length(FileName::Metadata)?;
         self.header = read_header(files)?;
         let length = files.length(FileName::Index)?;
-        self.require_last_step_unchanged(files, length)?;
         let start = self.end();
         let bytes = files.read(FileName::Index, start..length.max(start))?;
 
@@ -100,21 +99,6 @@ impl Index {
         })
     }
 
-    /// A follower must not go on into a dataset that has been rolled back or created anew.
-    fn require_last_step_unchanged(&self, files: &Files, length: u64) -> Result<()> {
-        let Some(last) = self.steps.last() else { return Ok(()) };
-        if length >= last.extent.end {
-            let bytes = files.read(FileName::Index, last.extent.clone())?;
-            let found = StepRecord::recognize(&mut self.cursor(&bytes, last.extent.start));
-            if found.as_ref() == Some(&last.record) {
-                return Ok(());
-            }
-        }
-        let error =
-            Error::new(ErrorKind::Conflict, "the dataset was cut back or written anew while open");
-        Err(error.citing(Rule::SingleWriter).at(FileName::Index, last.extent.start))
-    }
-
     fn note_data_starts(&mut self, number: usize) {
         let step = &self.steps[number];
         for (rank, &file) in step.map.file_of_rank.iter().enumerate() {
@@ -132,7 +116,7 @@ impl Index {
     }
 }
 
-fn read_header(files: &Files) -> Result<Header> {
+pub(super) fn read_header(files: &Files) -> Result<Header> {
     let length = files.length(FileName::Index)?;
     Header::decode(&files.read(FileName::Index, 0..length.min(HEADER_LENGTH))?)
 }

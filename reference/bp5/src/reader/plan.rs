@@ -1,15 +1,13 @@
 //! Turns a selection into reads: which blocks meet the box, and which of their bytes go where.
 
-use std::iter::Peekable;
-use std::ops::Range;
-
 use ndarray::ArrayD;
+use smallvec::SmallVec;
 
 use super::Dataset;
 use super::projection::Projection;
 use super::shape::is_inside;
 use crate::buffer::{Elements, Extents, volume};
-use crate::fast::runs::{MERGED_GAP, MERGED_LENGTH, Runs, Span, copy_from};
+use crate::fast::runs::{Runs, Span};
 use crate::{
     Block, Destination, Element, ElementType, Error, FileName, Result, Rule, Selection, Variable,
     VariableKind, limits,
@@ -25,6 +23,8 @@ pub(super) struct Plan<'a> {
     block: Option<Block<'a>>,
     start: Extents,
     count: Extents,
+    /// The numbers of the blocks that may meet the box, if not all may.
+    candidates: Option<Vec<usize>>,
     projection: Projection,
 }
 
@@ -40,7 +40,12 @@ impl<'a> Plan<'a> {
             Some(wanted) => plan.projection.to(wanted, selection),
             None => plan.projection.raw(),
         };
-        Ok(Self { projection: projection.map_err(|error| variable.place(error))?, ..plan })
+        let projection = projection.map_err(|error| variable.place(error))?;
+        let candidates = match plan.block {
+            Some(_) => Some(Vec::new()),
+            None => variable.candidates((&plan.start, &plan.count)),
+        };
+        Ok(Self { projection, candidates, ..plan })
     }
 
     pub fn for_each(
@@ -77,7 +82,7 @@ impl<'a> Plan<'a> {
         };
         let projection =
             Projection::new(variable, selection).map_err(|error| variable.place(error))?;
-        Ok(Self { variable, block, start, count, projection })
+        Ok(Self { variable, block, start, count, candidates: None, projection })
     }
 
     fn shape(&self) -> Extents {
@@ -87,11 +92,13 @@ impl<'a> Plan<'a> {
     /// The blocks that hold some of the box, in the order in which they are laid down.
     fn pieces(&self) -> impl Iterator<Item = Block<'a>> {
         let counted = match self.variable.kind() {
-            _ if self.block.is_some() => 0,
+            _ if self.candidates.is_some() => 0,
             VariableKind::GlobalValue => 1,
             _ => usize::MAX,
         };
-        let blocks = self.block.into_iter().chain(self.variable.blocks().take(counted));
+        let candidates = self.candidates.iter().flatten().map(|&n| self.variable.nth_block(n));
+        let blocks =
+            self.block.into_iter().chain(candidates).chain(self.variable.blocks().take(counted));
         blocks.filter(|&block| {
             self.projection.bytes.count > 0 && self.overlap(block).all(|(span, _)| span.count > 0)
         })
@@ -113,18 +120,11 @@ impl<'a> Plan<'a> {
 
     /// How many cells of the box the blocks hold, having checked that their files hold the blocks.
     fn covered_cells(&self) -> Result<u64> {
-        let files = &self.variable.dataset().files;
-        let (mut covered, mut known) = (0u64, None);
+        let mut covered = 0u64;
         for block in self.pieces() {
             if block.value().is_none() {
                 let (file, bytes) = block.extent()?;
-                let length = match known {
-                    Some((known, length)) if known == file => length,
-                    _ => known.insert((file, files.length(file)?)).1,
-                };
-                if bytes.end > length {
-                    return Err(crate::store::cut_short(file, length, bytes));
-                }
+                self.variable.dataset().require(file, bytes)?;
             }
             covered =
                 covered.saturating_add(self.overlap(block).map(|(span, _)| span.count).product());
@@ -134,31 +134,20 @@ impl<'a> Plan<'a> {
 
     /// Fills the destination, or its row `row` if it has a first axis for steps.
     fn execute(&self, row: Option<u64>, destination: &mut dyn Destination) -> Result<()> {
-        let dataset = self.variable.dataset();
-        let mut fill = |block, origin: Origin<'_>| self.fill(block, origin, row, destination);
-        let mut pieces = self.pieces().peekable();
-        while let Some(block) = pieces.next() {
+        for block in self.pieces() {
+            let mut fill = |origin: Origin<'_>| self.fill(block, origin, row, destination);
             if let Some(value) = block.value() {
-                let mut bytes = value.as_bytes().to_vec();
-                self.projection
-                    .byte_order
-                    .swap_with_native(&mut bytes, value.element_type().scalar_size());
-                fill(block, Origin::Memory(&bytes))?;
-            } else if block.has_operator() {
-                fill(block, Origin::Memory(&self.variable.decoded(block)?))?;
-            } else {
+                let mut bytes = SmallVec::<[u8; 16]>::from(value.as_bytes());
+                let size = value.element_type().scalar_size();
+                self.projection.byte_order.swap_with_native(&mut bytes, size);
+                fill(Origin::Memory(&bytes))?;
+            } else if !block.has_operator() {
                 let (file, bytes) = block.extent()?;
-                let neighbours = take_neighbours(file, bytes.clone(), &mut pieces);
-                let Some((_, last)) = neighbours.last() else {
-                    fill(block, Origin::File(dataset, file, bytes.start))?;
-                    continue;
-                };
-                let merged = dataset.files.read(file, bytes.start..last.end)?;
-                fill(block, Origin::Memory(&merged))?;
-                for (neighbour, own) in neighbours {
-                    let own = &merged[(own.start - bytes.start) as usize..];
-                    fill(neighbour, Origin::Memory(own))?;
-                }
+                fill(Origin::File(self.variable.dataset(), file, bytes.start))?;
+            } else if self.overlap(block).all(|(span, _)| span.count == span.extent) {
+                fill(Origin::Memory(&block.decode_payload()?))?;
+            } else {
+                fill(Origin::Memory(&block.decode_and_keep()?))?;
             }
         }
         Ok(())
@@ -181,33 +170,10 @@ impl<'a> Plan<'a> {
         let spans = [self.projection.bytes]
             .into_iter()
             .chain(self.overlap(block).rev().map(|(span, _)| span));
-        let piece = Piece { origin, runs: Runs::new(0, spans), projection: &self.projection };
+        let offset = if let Origin::File(_, _, offset) = origin { offset } else { 0 };
+        let piece = Piece { origin, runs: Runs::new(offset, spans), projection: &self.projection };
         destination.fill_box(&start, &count, &piece)
     }
-}
-
-/// Takes the next blocks for as long as they lie just after `bytes`, so that one read serves all.
-fn take_neighbours<'a>(
-    file: FileName,
-    bytes: Range<u64>,
-    pieces: &mut Peekable<impl Iterator<Item = Block<'a>>>,
-) -> Vec<(Block<'a>, Range<u64>)> {
-    let is_small = |bytes: &Range<u64>| bytes.end - bytes.start <= MERGED_GAP;
-    let (mut neighbours, mut last) = (Vec::new(), bytes.clone());
-    while let Some(&next) = pieces.peek()
-        && is_small(&last)
-        && !next.has_operator()
-        && let Ok((its_file, its)) = next.extent()
-        && its_file == file
-        && is_small(&its)
-        && its.start.checked_sub(last.end).is_some_and(|gap| gap <= MERGED_GAP)
-        && its.end - bytes.start <= MERGED_LENGTH
-    {
-        pieces.next();
-        last = its.clone();
-        neighbours.push((next, its));
-    }
-    neighbours
 }
 
 /// Where a block's elements are, from the first on.
@@ -228,10 +194,8 @@ impl Piece<'_> {
         let Projection { stored, byte_order, .. } = self.projection;
         let from = first * stored.size() as u64;
         match self.origin {
-            Origin::File(dataset, file, start) => {
-                self.runs.gather(from, out, |at, out| dataset.read_data(file, start + at, out))?;
-            }
-            Origin::Memory(bytes) => self.runs.gather_each(from, out, copy_from(bytes, 0))?,
+            Origin::File(dataset, file, _) => dataset.read(file, &self.runs, from, out)?,
+            Origin::Memory(block) => self.runs.copy(block, from, out),
         }
         byte_order.swap_with_native(out, stored.scalar_size());
         Ok(())
@@ -277,20 +241,18 @@ pub(super) fn read_into(
         return Err(plans[0].variable.place(Error::invalid(Rule::BufferMismatch, message)));
     }
     let filled = (0..).zip(plans).try_for_each(|(row, plan)| {
-        let executed = plan.execute(by_step.then_some(row), destination);
-        if by_step {
-            plan.variable.forget_decoded();
-        }
-        executed.map_err(|error| plan.variable.place(error))
+        plan.execute(by_step.then_some(row), destination)
+            .map_err(|error| plan.variable.place(error))
     });
-    filled.and(destination.finish_filling())
+    plans[0].variable.dataset().confirmed(filled.and(destination.finish_filling()))
 }
 
 pub(super) fn read_new<T: Element>(plans: &[Plan<'_>], by_step: bool) -> Result<ArrayD<T>> {
     let shape = joint_shape(plans, by_step)?;
     let mut covered = 0u64;
     for plan in plans {
-        let cells = plan.covered_cells().map_err(|error| plan.variable.place(error))?;
+        let cells = plan.covered_cells().map_err(|error| plan.variable.place(error));
+        let cells = cells.or_else(|error| plan.variable.dataset().confirmed(Err(error)))?;
         covered =
             covered.saturating_add(cells.saturating_mul(plan.projection.last_axis.unwrap_or(1)));
     }

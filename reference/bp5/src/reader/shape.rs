@@ -1,6 +1,6 @@
 //! The shape that the ranks' parts of a variable make together (`VAR-5` to `VAR-9`).
 
-use super::block::Part;
+use super::part::Part;
 use crate::buffer::Extents;
 use crate::format::array_entry::JOINED;
 use crate::{Result, Rule, Step, VariableKind};
@@ -18,7 +18,7 @@ pub(super) fn settle(
         VariableKind::JoinedArray => join(parts)?,
         _ => return Ok(None),
     };
-    match parts.iter().find(|part| part.entry.starts.len() != part.entry.counts.len()) {
+    match parts.iter().find(|part| part.starts().len() != part.counts().len()) {
         Some(part) => {
             Err(part.error(Rule::GlobalArray, "the array's blocks have no starts".into()))
         }
@@ -41,21 +41,20 @@ fn join(parts: &mut [Part]) -> Result<Extents> {
         );
     };
     shape[axis] = 0;
-    for entry in parts.iter_mut().map(|part| &mut part.entry) {
-        entry.starts = vec![0; entry.counts.len()];
-        for (start, count) in
-            entry.starts.iter_mut().zip(&entry.counts).skip(axis).step_by(shape.len())
-        {
+    for part in parts {
+        let mut starts = vec![0; part.counts().len()];
+        for (start, count) in starts.iter_mut().zip(part.counts()).skip(axis).step_by(shape.len()) {
             *start = shape[axis];
             shape[axis] = start.saturating_add(*count);
         }
+        part.set_starts(starts);
     }
     Ok(shape)
 }
 
 fn declared_shape(part: &Part) -> Result<&[u64]> {
-    match &part.entry.shape {
-        shape if shape.len() == part.entry.dimensions => Ok(shape),
+    match part.shape() {
+        shape if shape.len() == part.dimensions => Ok(shape),
         _ => Err(part.error(Rule::GlobalArray, "the array has no shape".into())),
     }
 }

@@ -3,8 +3,11 @@
 use std::sync::Arc;
 use std::{fmt, iter};
 
-use super::block::Part;
+use smallvec::SmallVec;
+
+use super::part::Part;
 use super::stored_step::StoredStep;
+use crate::fast::cache::Cache;
 use crate::format::field_name::Declaration;
 use crate::format::variables::{VariableField, VariableRecord};
 use crate::{Attribute, Error, ErrorKind, Result, Rule, Variable};
@@ -14,10 +17,20 @@ use crate::{Attribute, Error, ErrorKind, Result, Rule, Variable};
 pub struct Step {
     pub(crate) number: usize,
     /// One stored step, or all of them in a flattened dataset.
-    pub(crate) stored: Vec<Arc<StoredStep>>,
+    pub(crate) stored: Arc<[Arc<StoredStep>]>,
+    assembled: Arc<Cache<String, Variable>>,
 }
 
+/// A variable is assembled again each time, unless that takes more ranks and blocks than this.
+const CHEAPLY_ASSEMBLED: usize = 16;
+
 impl Step {
+    pub(crate) fn new(number: usize, stored: Vec<Arc<StoredStep>>) -> Self {
+        let bytes: usize = stored.iter().map(|stored| stored.bytes().len()).sum();
+        let assembled = Arc::new(Cache::new(bytes.saturating_mul(2)));
+        Self { number, stored: stored.into(), assembled }
+    }
+
     /// The step's number in the dataset, from 0.
     pub fn number(&self) -> usize {
         self.number
@@ -30,15 +43,21 @@ impl Step {
 
     /// The variable of this name; [`ErrorKind::NotFound`] if no rank wrote it in this step.
     pub fn variable(&self, name: &str) -> Result<Variable> {
-        let mut parts = Vec::with_capacity(1);
-        self.visit_records(|record| {
-            parts.extend(record.variables.present(Some(name)).map(|field| record.part(field)));
-        })?;
-        if parts.is_empty() {
-            let message = format!("step {} has no variable {name:?}", self.number);
-            return Err(Error::new(ErrorKind::NotFound, message).citing(Rule::VariablePresence));
-        }
-        Variable::assemble(self, parts)
+        self.assembled.get_or_make(name, || {
+            let (mut parts, mut records) = (SmallVec::new(), 0);
+            self.visit_records(|record| {
+                parts.extend(record.variables.present(Some(name)).map(|field| record.part(field)));
+                records += 1;
+            })?;
+            if parts.is_empty() {
+                let message = format!("step {} has no variable {name:?}", self.number);
+                return Err(Error::new(ErrorKind::NotFound, message).citing(Rule::VariablePresence));
+            }
+            let variable = Variable::assemble(self, parts)?;
+            let is_cheap = records + variable.block_count() <= CHEAPLY_ASSEMBLED;
+            let weight = if is_cheap { 0 } else { variable.weight() };
+            Ok((variable, weight))
+        })
     }
 
     /// Every variable of the step with its name, ordered by name. Each is decoded when the iterator
@@ -63,26 +82,22 @@ impl Step {
     /// [`Reader::attributes_at`](crate::Reader::attributes_at).
     pub fn attribute_changes(&self) -> Result<Vec<(String, Attribute)>> {
         let mut changes = Vec::new();
-        for stored in &self.stored {
+        for stored in &*self.stored {
             changes.extend(stored.attributes().map_err(|error| self.place(error))?);
         }
         Ok(changes)
     }
 
     /// What each rank declares for each variable it wrote, which takes no decoding of blocks.
-    pub(crate) fn declarations(
-        &self,
-        name: Option<&str>,
-        mut visit: impl FnMut(&Declaration),
-    ) -> Result<()> {
+    pub(crate) fn declarations(&self, mut visit: impl FnMut(&Declaration)) -> Result<()> {
         self.visit_records(|record| {
-            record.variables.present(name).for_each(|field| visit(&field.declaration));
+            record.variables.present(None).for_each(|field| visit(&field.declaration));
         })
     }
 
     /// Visits in the order in which blocks are numbered.
     fn visit_records<'a>(&'a self, mut visit: impl FnMut(RankRecord<'a>)) -> Result<()> {
-        for stored in &self.stored {
+        for stored in &*self.stored {
             for record in stored.variable_records() {
                 let (rank, variables) = record.map_err(|error| self.place(error))?;
                 visit(RankRecord { stored, rank, variables });
@@ -107,7 +122,7 @@ impl RankRecord<'_> {
     fn part<'a>(&self, field: &'a VariableField) -> (&'a Declaration, Result<Part>) {
         let Self { stored, rank, .. } = *self;
         let part = |(content, offset)| Part::new(stored, rank, &field.declaration, content, offset);
-        (&field.declaration, self.variables.content(field).and_then(part))
+        (&field.declaration, self.variables.stored_content(field).and_then(part))
     }
 }
 

@@ -28,11 +28,10 @@ pub(crate) struct StoredStep {
 
 impl StoredStep {
     pub fn read(dataset: &Arc<Dataset>, index: &Index, number: usize) -> Result<Self> {
-        dataset.read_ahead.forget();
         let indexed = index.steps[number].clone();
         let Range { start, end } = indexed.record.metadata;
         index.overwritten.require_spared(FileName::Metadata, &(start..end))?;
-        let bytes = dataset.files.read(FileName::Metadata, start..end)?;
+        let bytes = dataset.read_new(FileName::Metadata, start..end)?;
         let cursor = dataset.metadata_cursor(&bytes, start);
         let ranks = indexed.record.ranks();
         let table = StepTable::decode(cursor, end - start, ranks)?;
@@ -68,6 +67,17 @@ impl StoredStep {
     /// Where later steps begin in a rank's data file.
     pub fn data_limit(&self, rank: usize) -> u64 {
         self.data_limits[rank]
+    }
+
+    /// About how much memory the step holds. A layout counts if no other step has it.
+    pub fn weight(&self) -> usize {
+        let own = self.layouts.iter().flatten().filter(|layout| Arc::strong_count(layout) <= 2);
+        let fields: usize = own.map(|layout| size_of_val(&layout.fields[..])).sum();
+        size_of::<Self>() + self.bytes.len() + fields
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     pub fn cursor(&self) -> Cursor<'_> {

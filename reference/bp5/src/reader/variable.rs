@@ -1,60 +1,81 @@
 //! One variable in one step.
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::ops::Deref;
+use std::sync::Arc;
 
 use ndarray::ArrayD;
+use smallvec::SmallVec;
 
-use super::block::{Part, Statistics};
+use super::block::Statistics;
+use super::part::Part;
 use super::plan::{self, Plan};
 use super::{Dataset, refill, shape};
 use crate::buffer::Extents;
+use crate::fast::block_index::{BlockIndex, Extent};
 use crate::format::field_name::{Declaration, Signature};
 pub use crate::format::struct_array::StructField;
 use crate::{
     Block, ByteOrder, Destination, Element, ElementType, Error, ErrorKind, MinMax, Result, Rule,
-    Selection, Step, Value, VariableKind, locked,
+    Selection, Step, Value, VariableKind,
 };
 
 /// A variable as one step holds it. Its type, shape and operator are those of that step.
 ///
 /// Shapes and positions are row-major. Those of a column-major dataset appear reversed, so the
 /// arrays that its writer had are the transposes of those read.
+#[derive(Clone)]
 pub struct Variable {
     pub(crate) declaration: Declaration,
-    pub(crate) parts: Vec<Part>,
+    pub(crate) parts: Arc<Parts>,
     step: usize,
     shape: Option<Extents>,
-    /// The block with an operator that was read last, since reads of it often come in pieces.
-    decoded: Mutex<Option<(usize, Arc<Vec<u8>>)>>,
+}
+
+/// Each rank's part of a variable, in the order of the blocks.
+pub(crate) struct Parts {
+    list: SmallVec<[Part; 1]>,
+    index: BlockIndex,
+}
+
+impl Deref for Parts {
+    type Target = [Part];
+
+    fn deref(&self) -> &[Part] {
+        &self.list
+    }
 }
 
 impl Variable {
     /// `found` holds at least one part, in the order of the blocks.
-    pub(crate) fn assemble(step: &Step, found: Vec<(&Declaration, Result<Part>)>) -> Result<Self> {
+    pub(crate) fn assemble(
+        step: &Step,
+        found: SmallVec<[(&Declaration, Result<Part>); 1]>,
+    ) -> Result<Self> {
         let declaration = found[0].0;
         let assemble = || {
-            let (mut parts, mut first_block) = (Vec::<Part>::with_capacity(found.len()), 0);
+            let (mut parts, mut first_block) =
+                (SmallVec::<[Part; 1]>::with_capacity(found.len()), 0);
             for (other, part) in found {
-                let part = Part { first_block, ..part? };
-                let first = declaration.signature(parts.first().unwrap_or(&part).entry.dimensions);
-                let this = other.signature(part.entry.dimensions);
+                let mut part = part?;
+                part.first_block = first_block;
+                let first = declaration.signature(parts.first().unwrap_or(&part).dimensions);
+                let this = other.signature(part.dimensions);
                 if !first.reads_like(this) {
                     return Err(part.error(
                         Rule::TypeChange,
                         format!("rank {} makes it {this}, not {first}", part.rank),
                     ));
                 }
-                first_block += part.entry.block_count();
+                first_block += part.block_count();
                 parts.push(part);
             }
             let shape = shape::settle(step, declaration.kind, &mut parts)?;
             let variable = Self {
                 declaration: declaration.clone(),
-                parts,
+                parts: Arc::new(Parts { list: parts, index: BlockIndex::default() }),
                 step: step.number,
                 shape,
-                decoded: Mutex::default(),
             };
             refill::require_none(&variable).map(|()| variable)
         };
@@ -90,7 +111,7 @@ impl Variable {
 
     /// How many blocks all ranks wrote.
     pub fn block_count(&self) -> usize {
-        self.parts.last().map_or(0, |last| last.first_block + last.entry.block_count())
+        self.parts.last().map_or(0, |last| last.first_block + last.block_count())
     }
 
     /// The blocks, by rank and then in the order written.
@@ -99,7 +120,7 @@ impl Variable {
     }
 
     pub(crate) fn blocks_of<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = Block<'a>> {
-        (0..part.entry.block_count()).map(move |index| Block { variable: self, part, index })
+        (0..part.block_count()).map(move |index| Block { variable: self, part, index })
     }
 
     /// The block with this number.
@@ -110,8 +131,22 @@ impl Variable {
                 self.place(Error::new(ErrorKind::NotFound, message).citing(Rule::SelectionBounds))
             );
         }
+        Ok(self.nth_block(number))
+    }
+
+    pub(super) fn nth_block(&self, number: usize) -> Block<'_> {
         let part = &self.parts[self.parts.partition_point(|part| part.first_block <= number) - 1];
-        Ok(Block { variable: self, part, index: number - part.first_block })
+        Block { variable: self, part, index: number - part.first_block }
+    }
+
+    /// The numbers of some blocks among which are all that meet a box; none if all are to be tried.
+    pub(super) fn candidates(&self, wanted: Extent<'_>) -> Option<Vec<usize>> {
+        let extent_of = |number| {
+            let block = self.nth_block(number);
+            (block.start().unwrap_or_default(), block.count())
+        };
+        let is_partial = self.shape() != Some(wanted.1);
+        is_partial.then(|| self.parts.index.candidates(self.block_count(), extent_of, wanted))?
     }
 
     /// The statistics of all blocks, from the metadata alone. None if those of any block are
@@ -176,7 +211,7 @@ impl Variable {
     }
 
     pub(crate) fn signature(&self) -> Signature {
-        self.declaration.signature(self.parts[0].entry.dimensions)
+        self.declaration.signature(self.parts[0].dimensions)
     }
 
     pub(crate) fn dataset(&self) -> &Dataset {
@@ -187,20 +222,9 @@ impl Variable {
         self.dataset().header.byte_order
     }
 
-    pub(crate) fn decoded(&self, block: Block<'_>) -> Result<Arc<Vec<u8>>> {
-        let mut last = locked(&self.decoded);
-        let bytes = match last.take() {
-            Some((number, bytes)) if number == block.number() => bytes,
-            other => {
-                drop(other);
-                Arc::new(block.decode_payload()?)
-            }
-        };
-        Ok(last.insert((block.number(), bytes)).1.clone())
-    }
-
-    pub(crate) fn forget_decoded(&self) {
-        *locked(&self.decoded) = None;
+    /// About how much memory it adds to that of its step, once its blocks are indexed.
+    pub(super) fn weight(&self) -> usize {
+        size_of_val(&self.parts[..]) + size_of::<usize>() * self.block_count()
     }
 
     pub(crate) fn place(&self, error: Error) -> Error {

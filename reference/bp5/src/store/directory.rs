@@ -3,11 +3,14 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::hash::BuildHasher;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::{Store, identify, lock};
+use foldhash::fast::FixedState;
+
+use super::{Store, identify, lock, platform};
 use crate::{Error, FileName, Result, locked};
 
 /// A dataset can have more data files than a process may hold open.
@@ -18,7 +21,16 @@ const OPEN_FILES: usize = 32;
 pub struct Directory {
     path: PathBuf,
     writable: bool,
-    open: Mutex<BTreeMap<FileName, Arc<File>>>,
+    open: Mutex<OpenFiles>,
+}
+
+#[derive(Debug, Default)]
+struct OpenFiles {
+    handles: BTreeMap<FileName, Arc<File>>,
+    /// Which `md.idx` a reader opened.
+    index: Option<platform::Identity>,
+    /// Once a written file has failed to close, what it holds is unknown and nothing may build on it.
+    failure: Option<(io::ErrorKind, String)>,
 }
 
 impl Directory {
@@ -56,19 +68,72 @@ impl Directory {
 
     fn handle(&self, file: FileName, create: bool) -> io::Result<Arc<File>> {
         let mut open = locked(&self.open);
-        if let Some(handle) = open.get(&file) {
+        open.require_no_failure()?;
+        if let Some(handle) = open.handles.get(&file) {
             return Ok(handle.clone());
         }
+        if open.handles.len() >= OPEN_FILES {
+            self.close_data_files(&mut open)?;
+        }
+        let opened = match self.open_file(file, create) {
+            // The process may be allowed fewer files still.
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                self.close_data_files(&mut open).and_then(|()| self.open_file(file, create))
+            }
+            opened => opened,
+        };
+        if !self.writable {
+            self.require_same_dataset(&open)?;
+        }
+        let handle = opened?;
+        if file == FileName::Index {
+            open.index = Some(platform::identity(&handle.metadata()?));
+        }
+        Ok(open.handles.entry(file).or_insert(Arc::new(handle)).clone())
+    }
+
+    fn open_file(&self, file: FileName, create: bool) -> io::Result<File> {
         let path = self.path_of(file);
         // Opening a named pipe would wait for ever.
         if fs::metadata(&path).is_ok_and(|found| !found.is_file()) {
             return Err(io::Error::other("it is not a regular file"));
         }
-        let handle = platform::options(self.writable).read(true).create(create).open(path)?;
-        if open.len() == OPEN_FILES {
-            open.retain(|file, _| !matches!(file, FileName::Data(_)));
+        platform::options(self.writable).read(true).create(create).open(path)
+    }
+
+    /// A file that is opened late must not be that of a later run at the same path.
+    fn require_same_dataset(&self, open: &OpenFiles) -> io::Result<()> {
+        let Some(opened) = open.index else { return Ok(()) };
+        match fs::metadata(self.path_of(FileName::Index)) {
+            Ok(found) if platform::identity(&found) == opened => Ok(()),
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
+            _ => Err(io::ErrorKind::StaleNetworkFileHandle.into()),
         }
-        Ok(open.entry(file).or_insert(Arc::new(handle)).clone())
+    }
+
+    fn close_data_files(&self, open: &mut OpenFiles) -> io::Result<()> {
+        for (file, handle) in open.handles.split_off(&FileName::Data(0)) {
+            let _kept_as_the_failure = self.close_handle(file, handle, open);
+        }
+        open.require_no_failure()
+    }
+
+    fn close_handle(
+        &self,
+        file: FileName,
+        handle: Arc<File>,
+        open: &mut OpenFiles,
+    ) -> io::Result<()> {
+        let written = Arc::into_inner(handle).filter(|_| self.writable);
+        written.map_or(Ok(()), platform::close).inspect_err(|cause| {
+            open.failure = Some((cause.kind(), format!("closing {file} failed: {cause}")));
+        })
+    }
+}
+
+impl OpenFiles {
+    fn require_no_failure(&self) -> io::Result<()> {
+        self.failure.clone().map_or(Ok(()), |(kind, message)| Err(io::Error::new(kind, message)))
     }
 }
 
@@ -110,7 +175,7 @@ impl Store for Directory {
     }
 
     fn remove(&self, file: FileName) -> io::Result<()> {
-        locked(&self.open).remove(&file);
+        locked(&self.open).handles.remove(&file);
         fs::remove_file(self.path_of(file))
     }
 
@@ -119,94 +184,26 @@ impl Store for Directory {
         // A file is lost with its name. The index is what makes the others count.
         if cfg!(unix) && file == FileName::Index {
             for directory in self.path.ancestors().take(2) {
-                File::open(directory).map_or(Ok(()), |directory| directory.sync_all())?;
+                // Many network and parallel file systems cannot sync a directory.
+                File::open(directory).and_then(|directory| directory.sync_all()).ok();
             }
         }
         Ok(())
+    }
+
+    fn close(&self, file: FileName) -> io::Result<()> {
+        let mut open = locked(&self.open);
+        open.handles
+            .remove(&file)
+            .map_or(Ok(()), |handle| self.close_handle(file, handle, &mut open))
+    }
+
+    fn revision(&self) -> io::Result<u64> {
+        let index = self.handle(FileName::Index, false)?.metadata()?;
+        Ok(FixedState::default().hash_one((index.len(), index.modified()?)))
     }
 
     fn lock(&self) -> io::Result<Box<dyn Any + Send + Sync>> {
         Ok(Box::new(lock::acquire(&self.path)?))
-    }
-}
-
-#[cfg(unix)]
-mod platform {
-    use std::os::unix::fs::{FileExt, MetadataExt};
-
-    use super::*;
-
-    pub fn options(writable: bool) -> fs::OpenOptions {
-        File::options().write(writable).clone()
-    }
-
-    pub fn length_and_deleted(file: &File) -> io::Result<(u64, bool)> {
-        // Once asked for a file's times, Linux must journal new ones at the very next write.
-        #[cfg(target_os = "linux")]
-        {
-            use rustix::fs::{AtFlags, StatxFlags, statx};
-            let wanted = StatxFlags::SIZE | StatxFlags::NLINK;
-            if let Ok(found) = statx(file, c"", AtFlags::EMPTY_PATH, wanted) {
-                return Ok((found.stx_size, found.stx_nlink == 0));
-            }
-        }
-        file.metadata().map(|found| (found.len(), found.nlink() == 0))
-    }
-
-    pub fn read_at(file: &File, offset: u64, out: &mut [u8]) -> io::Result<()> {
-        file.read_exact_at(out, offset)
-    }
-
-    pub fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        file.write_all_at(bytes, offset)
-    }
-}
-
-#[cfg(windows)]
-mod platform {
-    use std::os::windows::fs::{FileExt, OpenOptionsExt};
-
-    use super::*;
-
-    /// A deleted file may keep its name until it is closed, so a writer could not tell that its
-    /// steps are doomed. It forbids deletion instead.
-    pub fn options(writable: bool) -> fs::OpenOptions {
-        const FILE_SHARE_READ_AND_WRITE: u32 = 0b11;
-        let mut options = File::options();
-        if writable {
-            options.write(true).share_mode(FILE_SHARE_READ_AND_WRITE);
-        }
-        options
-    }
-
-    pub fn length_and_deleted(file: &File) -> io::Result<(u64, bool)> {
-        Ok((file.metadata()?.len(), false))
-    }
-
-    pub fn read_at(file: &File, offset: u64, out: &mut [u8]) -> io::Result<()> {
-        transfer(out.len(), io::ErrorKind::UnexpectedEof, |done| {
-            file.seek_read(&mut out[done..], offset + done as u64)
-        })
-    }
-
-    pub fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        transfer(bytes.len(), io::ErrorKind::WriteZero, |done| {
-            file.seek_write(&bytes[done..], offset + done as u64)
-        })
-    }
-
-    fn transfer(
-        length: usize,
-        stalled: io::ErrorKind,
-        mut next: impl FnMut(usize) -> io::Result<usize>,
-    ) -> io::Result<()> {
-        let mut done = 0;
-        while done < length {
-            match next(done)? {
-                0 => return Err(stalled.into()),
-                moved => done += moved,
-            }
-        }
-        Ok(())
     }
 }

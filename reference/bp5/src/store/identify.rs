@@ -27,19 +27,42 @@ pub fn dataset(path: &Path) -> Result<PathBuf> {
         }
         found => found.map_err(|cause| Error::io(format_args!("open {path:?}"), cause))?,
     };
-    let is_member = path.file_name().and_then(|name| FileName::parse(name.to_str()?)).is_some();
-    let other = match path.parent() {
-        _ if found.is_dir() => other_directory(&path),
-        Some(parent) if is_member && parent.as_os_str().is_empty() => {
-            return dataset(Path::new("."));
-        }
-        Some(parent) if is_member => return dataset(parent),
-        _ => Ok(Some(other_file(&path).to_owned())),
-    };
-    match other.map_err(|cause| Error::io(format_args!("list {path:?}"), cause))? {
-        Some(other) => Err(not_bp5(&format!("is {other}, not a BP5 dataset"))),
-        None => Ok(path),
+    if found.is_dir() {
+        let other = other_directory(&path);
+        return match other.map_err(|cause| Error::io(format_args!("list {path:?}"), cause))? {
+            Some(other) => Err(not_bp5(&other)),
+            None => Ok(path),
+        };
     }
+    // SCORPIO names a dataset by a link to its md.0. A link that lies in a dataset is of that one.
+    let in_dataset = folder_of_member(&path).filter(|folder| has_index(folder));
+    let by_link = || folder_of_member(&path.canonicalize().ok()?).map(Path::to_owned);
+    let folder = match in_dataset.is_none() && path.is_symlink() {
+        true => by_link(),
+        false => folder_of_member(&path).map(Path::to_owned),
+    };
+    dataset(&folder.ok_or_else(|| not_bp5(&other_file(&path)))?)
+}
+
+/// The folder that a file lies in, if the file is named like one of a dataset.
+fn folder_of_member(path: &Path) -> Option<&Path> {
+    FileName::parse(path.file_name()?.to_str()?)?;
+    Some(path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new(".")))
+}
+
+fn has_index(folder: &Path) -> bool {
+    folder.join(FileName::Index.to_string()).exists()
+}
+
+fn instead(what: &str) -> String {
+    format!("is {what}, not a BP5 dataset")
+}
+
+fn older_format(what: &str, engine: &str) -> String {
+    format!(
+        "{}; ADIOS2's `bpls` reads it, and `adios2_reorganize IN OUT {engine} \"\" BP5 \"\"` converts it",
+        instead(what)
+    )
 }
 
 /// What a directory is, unless it is a BP5 dataset or the remains of one.
@@ -47,33 +70,39 @@ fn other_directory(path: &Path) -> io::Result<Option<String>> {
     let file = |name: FileName| path.join(name.to_string());
     // In BP4, md.0 has a header too.
     if bytes_at(&file(FileName::Metadata), SeekFrom::Start(0)).starts_with(BANNER) {
-        return Ok(Some("a BP4 dataset".into()));
+        let leftover = file(FileName::Layouts).try_exists()?.then_some(
+            "; but first move mmd.0 out of it: that is left over from a BP5 dataset at this path, \
+             and makes ADIOS2 take the folder for BP5 and fail",
+        );
+        return Ok(Some(older_format("a BP4 dataset", "BP4") + leftover.unwrap_or_default()));
     }
     let members = [FileName::Index, FileName::Layouts, FileName::Metadata, FileName::Data(0)];
-    if members.into_iter().any(|member| file(member).exists()) {
-        return Ok(None);
+    for member in members {
+        if file(member).try_exists()? {
+            return Ok(None);
+        }
     }
     let mut entries: Vec<_> = fs::read_dir(path)?.flatten().map(|entry| entry.path()).collect();
     entries.sort();
-    let inner = entries.iter().find(|entry| entry.join(FileName::Index.to_string()).exists());
+    let inner = entries.iter().find(|entry| has_index(entry));
     Ok(Some(match inner {
-        Some(inner) => format!("a folder that holds the dataset {inner:?}"),
-        None if entries.is_empty() => "an empty folder".into(),
+        Some(inner) => instead(&format!("a folder that holds the dataset {inner:?}")),
+        None if entries.is_empty() => instead("an empty folder"),
         None if path.to_string_lossy().ends_with(".bp.dir") => {
-            "the data folder of a BP3 file".into()
+            older_format("the data folder of a BP3 file", "BP3")
         }
-        None => "a folder with no md.idx".into(),
+        None => instead("a folder with no md.idx"),
     }))
 }
 
-fn other_file(path: &Path) -> &'static str {
+fn other_file(path: &Path) -> String {
     let start = bytes_at(path, SeekFrom::Start(0));
     match SIGNATURES.iter().find(|(signature, _)| start.starts_with(signature)) {
-        Some((_, what)) => what,
+        Some((_, what)) => instead(what),
         None if bytes_at(path, SeekFrom::End(-(BP3_FOOTER_LENGTH as i64))).starts_with(BANNER) => {
-            "a BP3 file"
+            older_format("a BP3 file", "BP3")
         }
-        None => "a file of some other kind",
+        None => instead("a file of some other kind"),
     }
 }
 

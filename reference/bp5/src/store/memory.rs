@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::Store;
@@ -24,12 +25,17 @@ use crate::{FileName, locked};
 pub struct Memory {
     files: Arc<Mutex<BTreeMap<FileName, Vec<u8>>>>,
     lock: Arc<Mutex<Weak<()>>>,
+    revision: Arc<AtomicUsize>,
 }
 
 impl Memory {
     /// A copy of every file.
     pub fn files(&self) -> BTreeMap<FileName, Vec<u8>> {
         locked(&self.files).clone()
+    }
+
+    fn note_change(&self, file: FileName) {
+        self.revision.fetch_add((file == FileName::Index).into(), Ordering::SeqCst);
     }
 
     fn with<T>(
@@ -65,6 +71,7 @@ impl Store for Memory {
 
     fn write_at(&self, file: FileName, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.with(file, |held| {
+            self.note_change(file);
             resize(held, offset.saturating_add(bytes.len() as u64).max(held.len() as u64))?;
             held[offset as usize..][..bytes.len()].copy_from_slice(bytes);
             Ok(())
@@ -72,7 +79,9 @@ impl Store for Memory {
     }
 
     fn set_length(&self, file: FileName, length: u64) -> io::Result<()> {
-        resize(locked(&self.files).entry(file).or_default(), length)
+        let mut files = locked(&self.files);
+        self.note_change(file);
+        resize(files.entry(file).or_default(), length)
     }
 
     fn remove(&self, file: FileName) -> io::Result<()> {
@@ -81,6 +90,10 @@ impl Store for Memory {
 
     fn sync(&self, file: FileName) -> io::Result<()> {
         self.with(file, |_| Ok(()))
+    }
+
+    fn revision(&self) -> io::Result<u64> {
+        Ok(self.revision.load(Ordering::SeqCst) as u64)
     }
 
     fn lock(&self) -> io::Result<Box<dyn Any + Send + Sync>> {

@@ -4,6 +4,7 @@ mod directory;
 mod identify;
 mod lock;
 mod memory;
+mod platform;
 
 use std::any::Any;
 use std::ops::Range;
@@ -12,8 +13,10 @@ use std::{io, mem};
 
 pub use directory::Directory;
 pub use memory::Memory;
+#[doc(hidden)]
+pub use platform::close;
 
-use crate::{Error, FileName, Result, Rule, limits};
+use crate::{Error, ErrorKind, FileName, Result, Rule, limits};
 
 /// The files of one dataset. Readers and writers do all their I/O through this.
 pub trait Store: Send + Sync {
@@ -40,6 +43,18 @@ pub trait Store: Send + Sync {
 
     /// Returns once the file would survive a loss of power.
     fn sync(&self, file: FileName) -> io::Result<()>;
+
+    /// Lets go of a file until it is next used. An error means that earlier writes to it may be
+    /// lost: NFS reports a full quota only now.
+    fn close(&self, _file: FileName) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// A number that changes whenever `md.idx` is written to, by which a reader notices that the
+    /// dataset was written anew. It is asked for after every call that reads.
+    fn revision(&self) -> io::Result<u64> {
+        self.length(FileName::Index)
+    }
 
     /// Excludes other writers, but no reader, until the result is dropped or the process ends.
     /// A lock already taken is [`io::ErrorKind::WouldBlock`].
@@ -99,6 +114,22 @@ impl Files {
         self.0.sync(file).map_err(|cause| Error::io(format_args!("sync {file}"), cause))
     }
 
+    pub fn close(&self, file: FileName) -> Result<()> {
+        self.0.close(file).map_err(|cause| Error::io(format_args!("close {file}"), cause))
+    }
+
+    /// Closes every file, and the index last.
+    #[allow(dead_code)]
+    pub fn close_all(&self) -> Result<()> {
+        let mut files = self.list()?;
+        files.sort();
+        files.into_iter().rev().try_for_each(|file| self.close(file))
+    }
+
+    pub fn revision(&self) -> Result<u64> {
+        self.0.revision().map_err(|cause| self.read_error(FileName::Index, 0..0, cause))
+    }
+
     /// The files of the format that exist.
     pub fn list(&self) -> Result<Vec<FileName>> {
         let names = self.0.names().map_err(|cause| Error::io("list the dataset", cause))?;
@@ -117,6 +148,11 @@ impl Files {
                 Error::damaged(Rule::BlockExtent, "the file is missing")
             }
             (io::ErrorKind::NotFound, _) => Error::damaged(Rule::Directory, "the file is missing"),
+            (io::ErrorKind::StaleNetworkFileHandle, _) => {
+                let message =
+                    "the dataset was moved, deleted or replaced while open; open it again";
+                Error::new(ErrorKind::Conflict, message).citing(Rule::SingleWriter)
+            }
             _ => match self.0.length(file) {
                 Ok(length) if length < range.end => cut_short(file, length, range.clone()),
                 _ => Error::io("read", cause),

@@ -97,8 +97,16 @@ impl Committer {
 
     pub fn close(&mut self) -> Result<()> {
         self.require_unchanged()?;
+        // A dataset whose bytes may not all have been stored is not marked closed.
+        let data_files = (0..self.map.data_files).map(FileName::Data);
+        for file in data_files.chain([FileName::Layouts, FileName::Metadata]) {
+            self.files.close(file)?;
+        }
         self.files.write_at(FileName::Index, ACTIVE_FLAG_OFFSET, &[0])?;
-        if self.durable { self.files.sync(FileName::Index) } else { Ok(()) }
+        if self.durable {
+            self.files.sync(FileName::Index)?;
+        }
+        self.files.close(FileName::Index)
     }
 
     /// A program that takes no lock, such as ADIOS2, may have opened the same path.

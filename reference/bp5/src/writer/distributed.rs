@@ -17,6 +17,7 @@
 //!     member.rank().put_array("x", &Placement::joined(0), &[rank as f64; 3])?;
 //!     let message = member.finish_step()?.to_bytes();
 //!     parts.push(Part::from_bytes(&message)?);
+//!     member.close()?;
 //! }
 //! coordinator.commit(&parts)?;
 //! coordinator.close()?;
@@ -157,6 +158,12 @@ impl Member {
         self.file.finish_step(self.options.durable)?;
         self.definitions.next_step();
         Ok(self.state.finish_step(self.number, self.file.end()))
+    }
+
+    /// Closes the rank's data file, before the coordinator closes the dataset. An error means that
+    /// its data may not have been stored; dropping the member would not tell.
+    pub fn close(self) -> Result<()> {
+        self.file.close()
     }
 }
 

@@ -1,15 +1,16 @@
 //! Files that this writer only ever adds to, and that nobody else may touch.
 
-use std::ops::Range;
-
 use crate::store::Files;
 use crate::{Error, ErrorKind, FileName, Result, Rule};
 
-const MOST_PENDING_PER_FILE: usize = 256 << 10;
+/// On a parallel file system each write is a round trip, and so is the check before it.
+const MOST_PENDING_PER_FILE: usize = 2 << 20;
 const MOST_PENDING_IN_ALL: usize = 16 << 20;
-/// The file system is faster if it allocates a large block's space in stretches. They are short
-/// because a writer that is killed leaves the last one allocated.
-const RESERVED_AT_ONCE: u64 = 16 << 20;
+/// The file system is faster if it allocates the space for a write of this size beforehand.
+const LEAST_RESERVED: usize = 8 << 20;
+/// A writer that is killed leaves up to this much allocated, and one that has been joined by
+/// another notices after this much.
+const WRITTEN_AT_ONCE: usize = 64 << 20;
 
 pub(super) struct GrowingFile {
     files: Files,
@@ -78,8 +79,6 @@ pub(super) struct DataFile {
     file: GrowingFile,
     pending: Vec<u8>,
     capacity: usize,
-    /// The part of the current block that has no space reserved yet.
-    unreserved: Range<u64>,
 }
 
 impl DataFile {
@@ -87,7 +86,7 @@ impl DataFile {
     pub fn open(files: &Files, number: usize, file_count: usize) -> Result<Self> {
         let file = GrowingFile::open(files, FileName::Data(number as u64))?;
         let capacity = MOST_PENDING_PER_FILE.min(MOST_PENDING_IN_ALL / file_count);
-        Ok(Self { file, pending: Vec::new(), capacity, unreserved: 0..0 })
+        Ok(Self { file, pending: Vec::new(), capacity })
     }
 
     /// Where the next byte will go.
@@ -101,26 +100,21 @@ impl DataFile {
         self.write(&[0; 8][..padding as usize])
     }
 
-    /// Announces that a block of `length` bytes is about to be written.
-    pub fn expect(&mut self, length: u64) {
-        let length = if length >= RESERVED_AT_ONCE { length } else { 0 };
-        self.unreserved = self.end()..self.end().saturating_add(length);
-    }
-
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        let Range { start, end } = self.unreserved;
-        if start < end && start < self.end() + bytes.len() as u64 {
-            let length = RESERVED_AT_ONCE.min(end - start);
-            self.file.files.0.reserve(self.file.name, start, length);
-            self.unreserved.start += length;
-        }
-        if self.pending.len() + bytes.len() > self.capacity {
-            self.flush()?;
-            if bytes.len() > self.capacity {
-                return self.file.append(bytes);
+        if bytes.len() <= self.capacity / 2 {
+            if self.pending.len() + bytes.len() > self.capacity {
+                self.flush()?;
             }
+            self.pending.extend_from_slice(bytes);
+            return Ok(());
         }
-        self.pending.extend_from_slice(bytes);
+        for piece in bytes.chunks(WRITTEN_AT_ONCE) {
+            self.flush()?;
+            if piece.len() >= LEAST_RESERVED {
+                self.file.files.0.reserve(self.file.name, self.file.length, piece.len() as u64);
+            }
+            self.file.append(piece)?;
+        }
         Ok(())
     }
 
@@ -129,6 +123,10 @@ impl DataFile {
         self.file.append(&self.pending)?;
         self.pending.clear();
         Ok(())
+    }
+
+    pub fn close(self) -> Result<()> {
+        self.file.files.close(self.file.name)
     }
 
     pub fn finish_step(&mut self, durable: bool) -> Result<()> {

@@ -6,7 +6,6 @@ use std::ops::Range;
 use super::definitions::{Definitions, require_storable};
 use super::growing_file::DataFile;
 use super::rank_state::RankState;
-use crate::buffer::volume;
 use crate::convert::Conversion;
 use crate::format::array_entry::Extras;
 use crate::format::field_name::Signature;
@@ -15,6 +14,9 @@ use crate::{
     Attribute, ByteOrder, ElementType, Error, ErrorKind, MinMax, Operator, Placement, Result, Rule,
     Source, Value, VariableKind, WriterOptions, operators,
 };
+
+/// Elements converted at a time, or put in little-endian order.
+const COPIED_AT_ONCE: usize = 64 << 10;
 
 /// One rank of a writer. Each call is done with the caller's memory when it returns, and a call
 /// that is refused leaves the step as it was.
@@ -136,12 +138,9 @@ impl Rank<'_> {
 
         let Placement { operator, has_data, .. } = *placement;
         self.file.align(stored.scalar_size())?;
-        if has_data && operator.is_none() {
-            self.file.expect(volume(&source.buffer_shape()).unwrap_or(0) * stored.size() as u64);
-        }
         let start = self.file.end();
         let (mut raw, mut of_converted) = (Vec::new(), None);
-        let mut sink = |chunk: &[u8]| {
+        let mut take = |chunk: &[u8]| {
             let mut chunk = Cow::Borrowed(chunk);
             if let Some(conversion) = conversion {
                 let mut converted = vec![0; chunk.len() / conversion.from.size() * stored.size()];
@@ -164,6 +163,10 @@ impl Rank<'_> {
             raw.extend_from_slice(&chunk);
             Ok(())
         };
+        let is_copied = conversion.is_some() || ByteOrder::NATIVE != ByteOrder::Little;
+        let most =
+            if is_copied { COPIED_AT_ONCE * source.buffer_type().size() } else { usize::MAX };
+        let mut sink = |elements: &[u8]| elements.chunks(most).try_for_each(&mut take);
         let of_source = source.drain_to(
             &mut sink,
             self.options.array_order,

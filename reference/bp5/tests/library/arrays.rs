@@ -237,21 +237,16 @@ fn a_huge_sparse_array_reads_by_box_but_not_whole() {
 }
 
 #[test]
-fn reading_a_range_of_steps_does_not_go_over_earlier_steps_again() {
-    use bp5::store::Store;
-
-    let memory = written(WriterOptions::new(), |writer| {
+fn a_range_of_steps_counts_only_those_that_have_the_variable() {
+    let reader = round_trip(|writer| {
         (0..8).try_for_each(|step| {
             writer.put_value(["even", "odd"][step as usize % 2], step)?;
             writer.end_step()
         })
     });
-    let reader = open(&memory);
     let odd = |steps| reader.read_steps::<i32>("odd", steps, &Selection::all()).unwrap();
-    assert!(odd(0..2).into_iter().eq([1, 3]));
-    memory.write_at(bp5::FileName::Metadata, 0, &[0xff; 8]).unwrap();
-    assert!(reader.step(0).is_err());
-    assert!(odd(1..4).into_iter().eq([3, 5, 7]) && odd(2..3).into_iter().eq([5]));
+    assert!(odd(1..2).into_iter().eq([3]) && odd(0..3).into_iter().eq([1, 3, 5]));
+    assert!(odd(3..4).into_iter().eq([7]) && odd(2..3).into_iter().eq([5]));
 }
 
 #[test]

@@ -5,13 +5,17 @@ mod arrays;
 mod attributes;
 mod buffers;
 mod bytes;
+mod costs;
 mod distributed;
 mod extra_datasets;
+mod lagging;
 mod live;
 #[cfg(feature = "operators")]
 mod operators;
 mod other_writers;
+mod run_again;
 mod specification;
+mod spy;
 mod statistics;
 mod values;
 

@@ -46,3 +46,16 @@ fn a_name_need_not_be_unicode() {
     let folder = tempfile::tempdir().unwrap();
     write_append_read_and_check(&folder.path().join(OsStr::from_bytes(b"caf\xe9.bp")));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_one_of_its_files_names_a_dataset() {
+    use std::os::unix::fs::symlink;
+
+    let folder = tempfile::tempdir().unwrap();
+    write(&folder.path().join("run.nc.bp"), &[1]);
+    for link in ["run.nc", "md.0"].map(|name| folder.path().join(name)) {
+        symlink("run.nc.bp/md.0", &link).unwrap();
+        assert_eq!(numbers(&Reader::open(link).unwrap()), [1]);
+    }
+}
