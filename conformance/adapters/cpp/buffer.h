@@ -104,7 +104,7 @@ private:
         for (size_t extent : shape)
             elements *= static_cast<double>(extent);
         if (elements > 0x1p33)
-            throw std::length_error("ADIOS2 wants a buffer of shape " + adios2::ToString(shape));
+            throw std::length_error("ADIOS2 wants a buffer of more than 2^33 elements");
         return static_cast<size_t>(elements);
     }
 
