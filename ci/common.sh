@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# Sourced by every script here. It moves to the repository's root and offers three installers.
+# Sourced by every script here. It moves to the repository's root and offers four installers.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -25,6 +25,9 @@ need_conda() { environment make_conda "$@"; }
 # need_python NAME REQUIREMENT...: puts a virtual environment on PATH.
 need_python() { environment make_python "$@"; }
 
+# need_cargo CRATE VERSION: puts a program from crates.io on PATH.
+need_cargo() { environment make_cargo "$1" "$1@$2"; }
+
 # environment MAKER NAME PACKAGE...: one that is unfinished, or has other packages, is made anew.
 environment() {
     local maker=$1 prefix=$tools/$2
@@ -39,6 +42,11 @@ environment() {
 
 make_conda() {
     micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@"
+}
+
+# These programs run briefly, so compiling them well would cost more than it saves.
+make_cargo() {
+    CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$@"
 }
 
 make_python() {

@@ -115,13 +115,15 @@ impl Variable {
 /// Stacks the blocks along the joined axis, and gives the shape that they make.
 fn join(first: &Part, blocks: &mut [Block], header: &Header) -> Result<Vec<u64>> {
     let mut shape = first.shape(header)?;
-    let Some(axis) = shape.iter().position(|&extent| extent == JOINED) else {
-        return Err(first.error(Rule::JoinedArray, format!("no axis of {shape:?} is joined")));
-    };
+    let refuse = |problem: &str| first.error(Rule::JoinedArray, problem.into());
+    let joined: Vec<_> = (0..shape.len()).filter(|&axis| shape[axis] == JOINED).collect();
+    let [axis] = joined[..] else { return Err(refuse("not exactly one axis is joined")) };
     shape[axis] = 0;
     for block in blocks {
         block.start[axis] = shape[axis];
-        shape[axis] = shape[axis].saturating_add(block.count[axis]);
+        shape[axis] = shape[axis]
+            .checked_add(block.count[axis])
+            .ok_or_else(|| refuse("its blocks stack beyond 2^64"))?;
     }
     Ok(shape)
 }

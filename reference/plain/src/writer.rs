@@ -76,10 +76,12 @@ pub struct Writer {
     pub(crate) attribute_types: HashMap<String, ElementType>,
 }
 
-/// What one rank has put in this step.
+/// What one rank has put.
 #[derive(Debug, Default)]
 struct Rank {
-    variables: BTreeMap<String, (Declaration, Extras, Content)>,
+    /// Every variable that it has ever put keeps a field, and those of this step have a content.
+    fields: BTreeMap<String, (Declaration, Extras)>,
+    contents: HashMap<String, Content>,
     /// The blocks since the last flush, and the bytes before them.
     buffer: Vec<u8>,
     flushed: u64,
@@ -155,8 +157,8 @@ impl Writer {
         require_storable(name, value.element_type(), std::slice::from_ref(&value))?;
         let declaration = Declaration::new(name.to_owned(), kind, value.element_type());
         let rank = self.declare(rank, &declaration, 0)?;
-        rank.variables
-            .insert(name.to_owned(), (declaration, Extras::default(), Content::Value(value)));
+        rank.fields.insert(name.to_owned(), (declaration, Extras::default()));
+        rank.contents.insert(name.to_owned(), Content::Value(value));
         Ok(())
     }
 
@@ -178,13 +180,13 @@ impl Writer {
 
         let declaration = Declaration::new(name.to_owned(), kind, T::TYPE);
         let rank = self.declare(rank, &declaration, count.len())?;
-        let no_blocks =
-            ArrayEntry { dimensions: count.len(), shape: shape.clone(), ..Default::default() };
-        let first = (declaration, extras, Content::Array(no_blocks));
-        let entry = match rank.variables.entry(name.to_owned()).or_insert(first) {
-            (_, earlier, Content::Array(entry)) if *earlier == extras && entry.shape == shape => {
-                entry
-            }
+        let first = rank.contents.entry(name.to_owned()).or_insert_with(|| {
+            rank.fields.insert(name.to_owned(), (declaration, extras));
+            let (dimensions, shape) = (count.len(), shape.clone());
+            Content::Array(ArrayEntry { dimensions, shape, ..ArrayEntry::default() })
+        });
+        let entry = match first {
+            Content::Array(entry) if entry.shape == shape && rank.fields[name].1 == extras => entry,
             _ => {
                 let message =
                     format!("within a step, the blocks of {name:?} differ in shape or operator");
@@ -238,23 +240,23 @@ impl Writer {
         let flushes = self.ranks[0].segments.len() as u64 / 2;
         self.flush()?;
 
-        let (mut records, mut segments) = (Vec::new(), Vec::new());
-        for Rank { variables, flushed, segments: own, .. } in
-            self.ranks.iter_mut().map(mem::take).collect::<Vec<_>>()
-        {
+        let (mut layouts, mut records, mut segments) = (Vec::new(), Vec::new(), Vec::new());
+        for rank in &mut self.ranks {
             let layout =
-                VariableEncoder::new(variables.values().map(|(it, extras, _)| (it, *extras)));
-            self.add_layout(layout.id, &layout.description)?;
-            records.push(
-                layout.encode(flushed, variables.values().map(|(.., content)| Some(content))),
-            );
+                VariableEncoder::new(rank.fields.values().map(|(it, extras)| (it, *extras)));
+            let contents = rank.fields.keys().map(|name| rank.contents.get(name));
+            records.push(layout.encode(rank.flushed, contents));
+            layouts.push((layout.id, layout.description.to_vec()));
             // The last segment's length is not stored.
-            segments.extend(&own[..own.len() - 1]);
+            segments.extend(&rank.segments[..rank.segments.len() - 1]);
+            *rank = Rank { fields: mem::take(&mut rank.fields), ..Rank::default() };
         }
         if !self.attributes.is_empty() {
-            self.add_layout(GENERIC_LAYOUT.0, &GENERIC_LAYOUT.1)?;
             records.push(attributes::encode(&mem::take(&mut self.attributes)));
+            layouts.push(GENERIC_LAYOUT.clone());
         }
+        layouts.iter().try_for_each(|(id, description)| self.add_layout(*id, description))?;
+
         // There are as many attribute slots as ranks (`metadata.md`, "Step").
         records.resize(2 * self.ranks.len(), Vec::new());
         let step = [StepTable::encode(&records), records.concat()].concat();
@@ -278,7 +280,7 @@ impl Writer {
     /// `commit.md`, "The order of writes", item 6. Variables put since the last step make one more,
     /// and a dataset with no step gets an empty one. Attributes alone make none, and are refused.
     pub fn close(mut self) -> Result<()> {
-        let has_puts = self.ranks.iter().any(|rank| !rank.variables.is_empty());
+        let has_puts = self.ranks.iter().any(|rank| !rank.contents.is_empty());
         if has_puts || self.files.length(FileName::Index)? == 0 {
             self.end_step()?;
         }
