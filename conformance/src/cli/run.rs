@@ -168,10 +168,11 @@ impl Run {
     /// The cases of this shard, and the size of the whole run.
     pub fn choose(&self, mut cases: Vec<Case>) -> Result<(Vec<Case>, Counts)> {
         for glob in &self.filter {
-            ensure!(
-                cases.iter().any(|case| selects(glob, &case.name)),
-                "no case matches {glob:?}; --list names them"
-            );
+            if !cases.iter().any(|case| selects(glob, &case.name)) {
+                let hint =
+                    nearest(glob, &cases).map(|name| format!("the nearest is {name:?}, and "));
+                bail!("no case matches {glob:?}; {}--list names them", hint.unwrap_or_default());
+            }
         }
         cases.retain(|case| {
             self.filter.is_empty() || self.filter.iter().any(|glob| selects(glob, &case.name))
@@ -266,6 +267,15 @@ impl Run {
         let changed = runner.known.update(&report.results, cases, folder)?;
         changed.iter().try_for_each(|path| print(&format!("Rewrote {}.\n", path.display())))
     }
+}
+
+/// The name of a case, or the leading part of one, that a filter is a slip of the pen away from.
+fn nearest<'a>(glob: &str, cases: &'a [Case]) -> Option<&'a str> {
+    let parts = cases.iter().flat_map(|Case { name, .. }| {
+        name.match_indices('/').map(|(end, _)| &name[..end]).chain([name.as_str()])
+    });
+    let (distance, part) = parts.map(|part| (strsim::osa_distance(glob, part), part)).min()?;
+    (distance <= 2).then_some(part)
 }
 
 fn texts(cases: &[Case]) -> BTreeMap<String, String> {

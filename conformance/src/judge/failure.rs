@@ -2,10 +2,12 @@
 
 use std::fmt;
 
+use bp5::Rule;
+
 use super::compare::Mismatch;
 use super::wording;
 use crate::protocol::Request;
-use crate::report::{CaseResult, Difference, Observation, Site, Verdict};
+use crate::report::{Aspect, CaseResult, Difference, Observation, Site, Verdict};
 use crate::scenario::Author;
 
 /// Something that went wrong in a case. Stored known failures match the words that it displays.
@@ -29,6 +31,26 @@ impl Failure {
         let (question, detail) = (wording::question(request), detail.into());
         let site = Box::new(site_of(request));
         Self { verdict, question, detail, site, difference: None, author: None, later: Vec::new() }
+    }
+
+    /// Something that is wrong with the files themselves.
+    pub(super) fn in_files(aspect: Aspect, detail: String) -> Self {
+        let (request, rule) = (Site::INSPECTION.to_owned(), Rule::WrittenAsAsked.id().to_owned());
+        let site = Site { request, aspect: Some(aspect), rule: Some(rule), ..Site::default() };
+        Self {
+            verdict: Verdict::WrongData,
+            question: "inspecting the files".into(),
+            detail,
+            site: Box::new(site),
+            difference: None,
+            author: None,
+            later: Vec::new(),
+        }
+    }
+
+    /// The files are not stored as was asked.
+    pub(super) fn stored(mismatch: Mismatch) -> Self {
+        Self::in_files(mismatch.aspect, String::new()).showing(mismatch)
     }
 
     /// The first of these, with the others as its later ones.
@@ -78,6 +100,16 @@ impl Failure {
     /// The verdict and the sort of request, apart from names and numbers.
     pub(crate) fn kind(&self) -> (Verdict, String) {
         (self.verdict, self.question.split('"').next().unwrap_or_default().to_owned())
+    }
+
+    /// Whether the reader answered every question rightly, and only the inspection objects.
+    pub(crate) fn is_only_in_files(&self) -> bool {
+        [self].into_iter().chain(&self.later).all(|each| each.site.request == Site::INSPECTION)
+    }
+
+    /// Whether the dataset is no longer what its writer left.
+    pub(crate) fn has_changed_files(&self) -> bool {
+        [self].into_iter().chain(&self.later).any(|f| f.site.aspect == Some(Aspect::ChangedFiles))
     }
 
     /// Whether the adapter gave no answer in time, which a busy machine may explain.

@@ -3,8 +3,10 @@
 mod blame;
 mod compare;
 mod failure;
+mod inspection;
 mod reading;
 mod skip;
+mod snapshot;
 pub(crate) mod wording;
 mod writing;
 
@@ -13,12 +15,14 @@ use std::path::Path;
 use crate::plan::Plan;
 use crate::protocol::{Features, Reply, Request};
 use crate::report::{CaseResult, Verdict};
+use crate::scenario::Author;
 use crate::storage::Storage;
 
 pub(crate) use blame::{Evidence, blame};
 pub use failure::Failure;
 use reading::Questioning;
 pub(crate) use skip::Skip;
+use snapshot::Snapshot;
 pub(crate) use writing::{Written, write, write_concurrently};
 
 /// Something that answers requests.
@@ -81,7 +85,8 @@ pub(crate) fn write_and_read(
     read(plan, &written, adapters, path, features)
 }
 
-/// Puts a case's questions to the reader, if its writers left a dataset.
+/// Puts a case's questions to the reader, if its writers left a dataset. What the reader gets wrong
+/// comes before what the inspection found, which says less to a user of the data.
 pub(crate) fn read(
     plan: &Plan,
     written: &Written,
@@ -89,19 +94,26 @@ pub(crate) fn read(
     path: &Path,
     features: &Features,
 ) -> Outcome {
-    if let Written::Refused(refusal) = written {
-        return Ok(Pass { refusal: Some(refusal.clone()), unwritten: true });
-    }
+    let mut flaws = match written {
+        Written::Dataset { flaws } => flaws.clone(),
+        Written::Refused(why) => return Ok(Pass { refusal: Some(why.clone()), unwritten: true }),
+    };
     let mut questioning = Questioning::new(plan, features);
-    if plan.is_live()
-        && let Err(failure) = questioning.follow_writer(adapters, path)
-    {
+    let followed = if plan.is_live() { questioning.follow_writer(adapters, path) } else { Ok(()) };
+    if let Err(failure) = followed {
         questioning.failures.push(failure);
     } else {
+        if let Some(last) = plan.writings.last().filter(|_| plan.is_live() && adapters.is_on_disk())
+        {
+            flaws.extend(inspection::flaws(last, path).into_iter().map(|f| f.by(Author::Writer)));
+        }
+        let before = Snapshot::of(path);
         questioning.read_finished(adapters.reader, path);
+        let changed = before.changed_by_reader(&Snapshot::of(path));
+        questioning.failures.extend(changed.map(|failure| failure.by(Author::Reader)));
     }
     let pass = Pass { refusal: questioning.refusal, unwritten: false };
-    Failure::first_of(questioning.failures).map_or(Ok(pass), Err)
+    Failure::first_of([questioning.failures, flaws].concat()).map_or(Ok(pass), Err)
 }
 
 /// The implementation's answer, or the words in which it refused.

@@ -123,10 +123,11 @@ impl Session<'_, '_> {
         let shown = match ask(self.adapter, &request)? {
             Ok(Reply::Count { steps }) => steps,
             Ok(_) => return Err(wrong_kind(&request)),
-            Err(message) => {
-                let refusal = Failure::new(Verdict::Refused, &request, message);
-                return self.tolerate(refusal, self.reading.may_give_up);
+            Err(message) if self.reading.may_give_up => {
+                return self.tolerate(Failure::new(Verdict::Refused, &request, message), true);
             }
+            // The steps have to read all the same, and the count is among their questions.
+            Err(_) => return self.answer_all(&self.reading.rounds[0], None),
         };
         let choices = &self.reading.by_step_count;
         let Some(questions) = choices.get(&shown) else {
@@ -215,8 +216,9 @@ impl Session<'_, '_> {
     }
 
     fn wrong(&self, request: &Request, mismatch: Mismatch) -> Failure {
-        let damage = self.whole.plan.damage;
-        let damaged = damage.is_some_and(|damage| damage.refusal == Refusal::Allowed);
+        let Plan { damage, writings, .. } = self.whole.plan;
+        let damaged = damage.is_some_and(|damage| damage.refusal == Refusal::Allowed)
+            || writings.iter().filter_map(|run| run.accident).any(|it| !it.leaves_it_sound());
         let verdict = if damaged { Verdict::AcceptedDamage } else { Verdict::WrongData };
         Failure::new(verdict, request, "").showing(mismatch)
     }

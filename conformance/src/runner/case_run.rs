@@ -63,6 +63,12 @@ impl<'a> Origin<'a> {
 }
 
 impl Pair<'_> {
+    /// Whether the reader answered every question about a dataset rightly.
+    pub fn was_read(&self) -> bool {
+        let Ok(outcome) = &self.outcome else { return false };
+        outcome.as_ref().map_or_else(Failure::is_only_in_files, |pass| !pass.unwritten)
+    }
+
     /// Whether the writer is there only to supply datasets.
     pub fn is_supplied(&self) -> bool {
         self.origin.writer().is_some_and(|writer| writer.role == Role::Supplier)
@@ -131,8 +137,11 @@ impl<'a> CaseRun<'a> {
             let written = shared.take().map_or_else(|| self.write_for_all(origin, reader), Ok)?;
             let written = shared.insert(written);
             let first = self.read(origin, reader, written, Try::First);
-            if !matches!(written.result, Ok(Written::Dataset)) {
+            if !matches!(written.result, Ok(Written::Dataset { .. })) {
                 return Ok(first);
+            }
+            if first.result.as_ref().is_err_and(Failure::has_changed_files) {
+                *shared = None;
             }
             first
         };
@@ -269,5 +278,7 @@ impl<'a> CaseRun<'a> {
 
 fn unpack(stored: &Stored, path: &Path) -> Result<Written> {
     let saved = Storage::Disk.save(path, &stored.files);
-    saved.map(|()| Written::Dataset).with_context(|| format!("cannot write {}", path.display()))
+    saved
+        .map(|()| Written::Dataset { flaws: Vec::new() })
+        .with_context(|| format!("cannot write {}", path.display()))
 }

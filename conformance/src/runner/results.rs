@@ -82,7 +82,7 @@ impl<'a> CaseRun<'a> {
 
     fn evidence(&self, failed: &Pair, all: &[Pair]) -> Evidence {
         let (writer, reference) = (failed.origin.name(), &self.runner.reference().name);
-        let passed = all.iter().filter(|pair| matches!(&pair.outcome, Ok(Ok(p)) if !p.unwritten));
+        let passed = all.iter().filter(|pair| pair.was_read());
         let (this_dataset, others): (Vec<_>, Vec<_>) =
             passed.partition(|pair| pair.origin.name() == writer);
         Evidence {
@@ -92,7 +92,10 @@ impl<'a> CaseRun<'a> {
                 && !failed.reader.implementation.is_command()
                 && others.iter().any(|pair| pair.reader.name == failed.reader.name),
             case_is_readable: !others.is_empty()
-                || (writer != reference && self.failure_of_reference(failed, all).is_some()),
+                || (writer != reference
+                    && self
+                        .failure_of_reference(failed, all)
+                        .is_some_and(|f| !f.is_only_in_files())),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use bp5_conformance::report::{Blame, Verdict};
 
-use crate::{Bench, Ran};
+use crate::{Bench, Ran, assert_all_gone, run_built_in};
 
 #[track_caller]
 fn judged(fault: &str, more: &str, verdict: Verdict, words: &str) -> Ran {
@@ -14,25 +14,6 @@ fn judged(fault: &str, more: &str, verdict: Verdict, words: &str) -> Ran {
     assert!(bench.read("notes").matches("adapter").count() >= 2, "not tried in a fresh process");
     assert_all_gone(&bench);
     ran
-}
-
-/// A process that was killed may take a moment to go, and then stays as a zombie until reaped.
-fn assert_all_gone(bench: &Bench) {
-    for note in bench.read("notes").lines().filter(|_| cfg!(target_os = "linux")) {
-        let status = format!("/proc/{}/stat", note.split(' ').next_back().unwrap());
-        let is_gone =
-            || std::fs::read_to_string(&status).map_or(true, |text| text.contains(") Z "));
-        assert!(eventually(is_gone), "{note} is still running");
-    }
-}
-
-fn eventually(condition: impl Fn() -> bool) -> bool {
-    (0..3000).any(|_| {
-        condition() || {
-            std::thread::sleep(std::time::Duration::from_millis(20));
-            false
-        }
-    })
 }
 
 #[test]
@@ -125,6 +106,7 @@ fn a_wrong_dataset_is_blamed_on_its_writer() {
 fn a_failure_that_a_fresh_process_does_not_repeat_is_flaky() {
     let ran = judged("wrong-once", "", Verdict::Flaky, "element 5 of [2, 3]");
     assert_eq!(ran.victim().difference.as_ref().unwrap().actual, "7");
+    judged("crash-once", "", Verdict::Flaky, "last words");
 }
 
 #[test]
@@ -148,14 +130,8 @@ fn an_adapter_that_cannot_greet_cannot_run() {
 }
 
 #[test]
-#[cfg(unix)]
-fn an_interrupted_run_leaves_no_process() {
-    use rustix::process::{Pid, Signal, kill_process};
-    let bench = Bench::new();
-    let words = format!("{} --scenario cases --timeout 1000", bench.faulty("hang"));
-    let mut run = bench.command(&words).spawn().unwrap();
-    assert!(eventually(|| bench.read("notes").contains("child")));
-    kill_process(Pid::from_child(&run), Signal::TERM).unwrap();
-    assert_eq!(run.wait().unwrap().code(), Some(143));
-    assert_all_gone(&bench);
+fn an_adapter_that_can_be_asked_nothing_cannot_run() {
+    Bench::new().run_faulty("no-role", "").assert(2, "neither a reader nor a writer");
+    Bench::new().run_faulty("no-access", "").assert(2, "neither step-access nor random-access");
+    run_built_in("modest", "strings/empty").assert(2, "nothing ran for faulty");
 }

@@ -1,11 +1,16 @@
 //! The suite as its users run it, and the reference held against the model.
 
 mod adios2;
+mod baseline;
 mod broken_adapters;
 mod command_line;
 mod generated;
 mod known_failures;
 mod scenarios;
+#[cfg(unix)]
+mod signals;
+mod wrong_answers;
+mod wrong_files;
 
 use std::fs;
 use std::path::PathBuf;
@@ -75,18 +80,46 @@ impl Bench {
         }
     }
 
-    /// The flag that brings in the adapter with this fault.
+    /// The flags that judge the adapter with this fault beside the reference alone.
     fn faulty(&self, fault: &str) -> String {
+        format!("--impl reference {}", self.adapter(fault))
+    }
+
+    fn adapter(&self, fault: &str) -> String {
         self.write("faulty.py", include_str!("faulty_adapter.py"));
         let python = if cfg!(windows) { "python" } else { "python3" };
         let line = format!("{python} -S faulty.py {fault} notes \"{SUITE}\"");
-        format!("--impl reference --adapter {}", shlex::try_quote(&line).unwrap())
+        format!("--adapter {}", shlex::try_quote(&line).unwrap())
     }
 
     /// Runs both scenarios, one after the other, with a faulty adapter.
     fn run_faulty(&self, fault: &str, more: &str) -> Ran {
         self.run(&format!("{} --scenario cases --jobs 1 {more}", self.faulty(fault)))
     }
+}
+
+/// Runs some built-in cases with a faulty adapter.
+fn run_built_in(fault: &str, filter: &str) -> Ran {
+    let bench = Bench::new();
+    bench.run(&format!("{} --filter {filter} --jobs 1", bench.faulty(fault)))
+}
+
+/// A process that was killed may take a moment to go, and then stays as a zombie until reaped.
+fn assert_all_gone(bench: &Bench) {
+    for note in bench.read("notes").lines().filter(|_| cfg!(target_os = "linux")) {
+        let status = format!("/proc/{}/stat", note.split(' ').next_back().unwrap());
+        let is_gone = || fs::read_to_string(&status).map_or(true, |text| text.contains(") Z "));
+        assert!(eventually(is_gone), "{note} is still running");
+    }
+}
+
+fn eventually(condition: impl Fn() -> bool) -> bool {
+    (0..3000).any(|_| {
+        condition() || {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            false
+        }
+    })
 }
 
 impl Ran {

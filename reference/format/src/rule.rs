@@ -78,6 +78,8 @@ rules! {
         "A dataset reads the same whatever the byte order of its writer, statistics and attributes included."
     "DIR-3" PointerSize Recommended
         "A dataset from a 32-bit writer reads correctly or is refused."
+    "DIR-4" WrittenAsAsked Required("ADIOS2's `engines/bp5.rst` and `components/engine.rst`")
+        "A writer leaves a closed dataset that is stored as it was asked to: with those ranks, data files, flushes, operators, statistics and array order, and with nothing of a dataset that it replaced. A block of under 128 bytes may be stored without its operator."
 
     "IDX-1" IndexHeader Required(AS_WRITTEN)
         "`md.idx` opens with the 64-byte header, for format 5.2. A reader needs only bytes 36 to 41 of it."

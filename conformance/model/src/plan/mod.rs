@@ -79,8 +79,18 @@ impl Plan {
             let may_select = damage.is_none() && !is_flat && read.access != Approach::Live;
             let seen =
                 selected_steps::of(seen, read, may_select).map_err(|why| mistake(why.into()))?;
-            let reading = Reading::of(read, &seen, damage, &scenario.rules, &budget);
-            let mut reading = reading.map_err(mistake)?;
+            let plan = |read: &Read| Reading::of(read, &seen, damage, &scenario.rules, &budget);
+            let mut reading = match plan(read) {
+                // It may ask about the step that the accident undid. Then all that is left is asked.
+                Err(_) if accident.is_some_and(Accident::undoes_last_commit) => {
+                    plan(&Read { asks: Vec::new(), ..read.clone() })
+                }
+                planned => planned,
+            }
+            .map_err(mistake)?;
+            if accident == Some(Accident::IndexCut) {
+                reading.allow_unknown_step_count();
+            }
             reading.needs.extend(flattened.then_some(Feature::Flatten));
             readings.push(reading);
         }
@@ -115,8 +125,9 @@ fn can_follow(scenario: &Scenario, position: usize) -> bool {
 
 impl Damage {
     fn after(accident: Accident, steps: usize) -> Self {
-        let refusal =
-            if accident.leaves_it_sound() { Refusal::Forbidden } else { Refusal::Allowed };
+        // The steps before a cut index record read as if the record had never been begun.
+        let must_read = accident.leaves_it_sound() || (accident == Accident::IndexCut && steps > 0);
+        let refusal = if must_read { Refusal::Forbidden } else { Refusal::Allowed };
         Self { intact_steps: accident.intact_steps(steps), refusal }
     }
 }

@@ -38,6 +38,13 @@ impl Reading {
         Request::OpenReader { path, access, order: self.order, options }
     }
 
+    /// A reader may report damage at the end of the index in place of the number of steps.
+    pub(super) fn allow_unknown_step_count(&mut self) {
+        let counts =
+            self.rounds.iter_mut().flatten().filter(|it| it.request == Request::CountSteps);
+        counts.for_each(|exchange| exchange.refusal = Refusal::Allowed);
+    }
+
     pub(super) fn of(
         read: &Read,
         dataset: &Dataset,

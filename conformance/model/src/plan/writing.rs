@@ -54,6 +54,9 @@ pub(super) fn plan_runs(
             in_flight: Default::default(),
         };
         writings.push(plan_run(planner, open).map_err(Mistake::within("run", position))?);
+        if run.accident.is_some_and(Accident::undoes_last_commit) {
+            dataset.steps.pop();
+        }
     }
     Ok((writings, dataset))
 }

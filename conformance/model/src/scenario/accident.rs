@@ -39,17 +39,22 @@ pub enum Accident {
 
 impl Accident {
     /// Whether what was committed is all there, so that a reader has no cause for an error.
-    pub(crate) fn leaves_it_sound(self) -> bool {
+    pub fn leaves_it_sound(self) -> bool {
         matches!(self, Self::NeverClosed | Self::UncommittedStep)
     }
 
-    /// How many of `steps` a reader may not pass over in silence.
+    /// Whether the last step that was written has no whole index record, and so does not exist.
+    pub(crate) fn undoes_last_commit(self) -> bool {
+        matches!(self, Self::UncommittedStep | Self::IndexCut)
+    }
+
+    /// How many of the committed `steps` a reader may not pass over in silence.
     pub(crate) fn intact_steps(self, steps: usize) -> usize {
         match self {
-            Self::NeverClosed | Self::IndexZeroTail => steps,
-            Self::UncommittedStep | Self::IndexCut | Self::MetadataCut | Self::DataCut => {
-                steps.saturating_sub(1)
+            Self::NeverClosed | Self::UncommittedStep | Self::IndexCut | Self::IndexZeroTail => {
+                steps
             }
+            Self::MetadataCut | Self::DataCut => steps.saturating_sub(1),
             _ => 0,
         }
     }
