@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
+use crate::generate::Traits;
 use crate::protocol::{Access, Request};
 use crate::report::{Aspect, Blame, Level, Observation, Site, Verdict};
 use crate::scenario::selects;
@@ -61,7 +62,7 @@ pub struct Entry {
     pub level: Option<Level>,
     /// Traits of a scenario that the generator must not combine.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub trigger: Vec<String>,
+    pub trigger: Traits,
 }
 
 impl Entry {
@@ -74,7 +75,7 @@ impl Entry {
     }
 
     /// Whether it speaks of a pairing with this partner.
-    pub(super) fn allows(&self, partner: &str) -> bool {
+    pub(crate) fn allows(&self, partner: &str) -> bool {
         (self.with.is_empty() || among(&self.with, partner)) && !among(&self.without, partner)
     }
 

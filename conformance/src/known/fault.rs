@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::Entry;
 use super::build::{Api, Build};
+use crate::generate::Traits;
 use crate::protocol::Access;
 use crate::report::{Aspect, Blame, Level, Verdict};
 use crate::toml_file::{Mistake, TomlFile};
@@ -32,7 +33,7 @@ pub(crate) struct Fault {
     /// What a run against the development branch showed, if there was one.
     pub development: Option<Development>,
     #[serde(default)]
-    trigger: Vec<String>,
+    trigger: Traits,
     /// The first case of the first is the erratum's example.
     #[serde(rename = "failure")]
     failures: Vec<Manifestation>,

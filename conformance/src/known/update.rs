@@ -130,7 +130,7 @@ impl<'a> Update<'a> {
             without: Vec::new(),
             intermittent: first.verdict == Verdict::Flaky,
             level: None,
-            trigger: Vec::new(),
+            trigger: Default::default(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Generated scenarios in a run: drawing them, and shrinking those that fail.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
@@ -8,7 +9,7 @@ use anyhow::{Context, Result};
 use super::Runner;
 use super::attempt::Attempt;
 use super::case_run::{CaseRun, Origin, Try};
-use crate::generate::{self, Hazard, Hazards};
+use crate::generate::{self, Scope, Trait, Traits};
 use crate::judge::Failure;
 use crate::plan::Plan;
 use crate::report::CaseResult;
@@ -18,21 +19,54 @@ use crate::scenario::{self, Case, Scenario};
 const MOST_SHRUNK: usize = 20;
 
 impl Runner {
-    /// Draws scenarios, named as files in `folder`. They keep clear of what the participants are
-    /// known to get wrong, so that each failure is news.
+    /// Draws scenarios, named as files in `folder`. The pairs of a writer and a reader take turns,
+    /// so that each scenario is one that some pair can run in full.
     pub fn draw(&self, count: usize, seed: u64, folder: &Path) -> Result<Vec<Case>> {
-        let entries = || self.participants.iter().flat_map(|each| self.known.of(&each.name));
-        let alone = self.participants.len() == 1;
-        let is_safe = |hazard: &Hazard| {
-            let listed = |case| entries().any(|entry| entry.names(case));
-            alone || !(hazard.cases().is_empty() || hazard.cases().iter().copied().any(listed))
+        let scopes = self.scopes()?;
+        let draw = |(number, scope)| {
+            let scenario = generate::seeded(seed, number, scope)
+                .context("the known failures leave no scenario to draw; give each a `trigger`")?;
+            case_of(&scenario::name_of(&folder.join(format!("seed-{seed}-{number}"))), &scenario)
         };
-        let hazards: Hazards = Hazard::ALL.iter().copied().filter(is_safe).collect();
-        let draw = |number| {
-            let name = scenario::name_of(&folder.join(format!("seed-{seed}-{number}")));
-            case_of(&name, &generate::seeded(seed, number, &hazards))
-        };
-        (0..count as u64).map(draw).collect()
+        (0..count as u64).zip(scopes.iter().cycle()).map(draw).collect()
+    }
+
+    /// One for each pair. The reference is paired with itself only if it is alone.
+    fn scopes(&self) -> Result<Vec<Scope>> {
+        let greetings: Vec<_> =
+            self.participants.iter().filter_map(|each| each.greeting()).collect();
+        let mut scopes = Vec::new();
+        for writer in greetings.iter().filter_map(|greeting| greeting.writer.as_ref()) {
+            let readers = greetings.iter().filter_map(|greeting| greeting.reader.as_ref());
+            scopes.extend(readers.map(|reader| Scope::of(writer, reader)));
+        }
+        if scopes.len() > 1 {
+            scopes.remove(0);
+            let avoided = self.avoided()?;
+            scopes.iter_mut().for_each(|scope| scope.avoided.clone_from(&avoided));
+        }
+        scopes.retain(|scope| !scope.accesses.is_empty());
+        Ok(scopes)
+    }
+
+    /// What brings about the participants' known failures, so that each failure is news. An entry
+    /// with no trigger stands for all the traits of each of its cases.
+    fn avoided(&self) -> Result<Vec<Traits>> {
+        let written = scenario::written()?;
+        // The specification leaves the first open, and lets a writer refuse the second.
+        let mut avoided =
+            BTreeSet::from([Trait::GapsAndOverlaps, Trait::Overhang].map(|one| [one].into()));
+        let names = || self.participants.iter().map(|each| &each.name);
+        let entries = names().flat_map(|name| self.known.of(name));
+        for entry in entries.filter(|entry| names().any(|partner| entry.allows(partner))) {
+            if entry.trigger.is_empty() {
+                let cases = written.iter().filter(|case| entry.names(&case.name));
+                avoided.extend(cases.filter_map(|case| generate::traits_of(&case.scenario)));
+            } else {
+                avoided.insert(entry.trigger.clone());
+            }
+        }
+        Ok(avoided.into_iter().collect())
     }
 
     /// Runs drawn cases. Each that fails is shrunk, saved under its name, and run again.

@@ -1,9 +1,9 @@
 //! Generated scenarios: the reference equals the model on them, and failures shrink.
 
 use arbitrary::{Arbitrary, Unstructured};
-use bp5_conformance::generate::{self, ENOUGH_BYTES, Hazard, Hazards};
+use bp5_conformance::generate::{ENOUGH_BYTES, traits_of};
 use bp5_conformance::in_process::check;
-use bp5_conformance::plan::Plan;
+use bp5_conformance::known::{Entry, Lists};
 use bp5_conformance::report::Verdict;
 use bp5_conformance::scenario::{Scenario, cases_of, written};
 use proptest::prelude::*;
@@ -37,23 +37,15 @@ proptest! {
 }
 
 #[test]
-fn a_seed_gives_the_same_valid_scenarios_each_time() {
-    let text = |seed, number| {
-        let scenario = generate::seeded(seed, number, &Hazards::new());
-        assert!(Plan::of(&scenario).is_ok());
-        scenario.to_toml().unwrap()
-    };
-    for number in 0..30 {
-        assert_eq!(text(1, number), text(1, number));
-        assert_ne!(text(1, number), text(2, number));
-    }
-}
-
-#[test]
-fn every_hazard_names_cases_that_exist() {
-    let cases = written().unwrap();
-    for name in Hazard::ALL.iter().flat_map(|hazard| hazard.cases()) {
-        assert!(cases.iter().any(|case| case.name == *name), "no case {name}");
+fn each_trigger_is_in_a_case_of_its_fault() {
+    let (lists, cases) = (Lists::built_in().unwrap(), written().unwrap());
+    let entries: Vec<_> = lists.entries().map(|(_, entry)| entry).collect();
+    for Entry { id, trigger, .. } in entries.iter().filter(|entry| !entry.trigger.is_empty()) {
+        let is_listed =
+            |name: &str| entries.iter().any(|entry| entry.id == *id && entry.names(name));
+        let listed = cases.iter().filter(|case| is_listed(&case.name));
+        let mut traits = listed.filter_map(|case| traits_of(&case.scenario));
+        assert!(traits.any(|traits| trigger.is_subset(&traits)), "{id}");
     }
 }
 

@@ -1,141 +1,176 @@
-//! What a generated scenario asks, beyond everything.
+//! The reads of a generated scenario. Each asks for everything, and then for some selections.
 
-use std::collections::BTreeSet;
-
-use super::runs::{region, strides};
-use super::{Choices, Hazard};
-use crate::model::{Block, Dataset, Number, Variable};
+use super::puts::region;
+use super::runs::transport;
+use super::{Choices, Trait};
+use crate::model::{Block, Dataset, Step, Variable};
 use crate::plan::dataset_of;
-use crate::protocol::{Order, Placement, Strides, Type};
-use crate::scenario::{Approach, Ask, Read, Scenario, Topic};
+use crate::protocol::{Mode, Order, Overload, Strides};
+use crate::scenario::{Approach, Ask, Completion, Read, Scenario, Topic};
 
-pub(super) fn draw(choose: &mut Choices, scenario: &Scenario) -> Vec<Read> {
-    let runs = &scenario.runs;
+const MOST_SELECTIONS: usize = 5;
+
+pub(super) fn draw(choose: &mut Choices, scenario: &Scenario, accesses: &[Approach]) -> Vec<Read> {
+    // Were the runs not valid, planning the scenario would say why.
     let dataset = dataset_of(scenario).unwrap_or_default();
-    let dataset = if runs[0].flatten { dataset.flattened() } else { dataset };
-    let histories: Vec<_> = Dataset::histories(&dataset.steps).into_values().collect();
-    let has_joined = histories.iter().any(|history| is_joined(history[0]));
-    let live = !runs[0].flatten && choose.one_in(8);
-    let read = |access| {
-        let foreign = choose.one_in(8) && (!has_joined || choose.may(Hazard::JoinedColumnMajor));
-        let order = if foreign { Order::ColumnMajor } else { Order::RowMajor };
-        let random = access == Approach::Random;
-        let mut hazards =
-            histories.iter().filter_map(|history| hazard(history, random, runs.len() > 1));
-        if hazards.any(|hazard| !choose.may(hazard)) {
-            let asks = vec![Ask { topic: Topic::Attributes, ..Ask::default() }];
-            return Read { access: Approach::Random, order, asks, ..Read::default() };
-        }
-        let mut asks = vec![Ask { topic: Topic::Everything, ..Ask::default() }];
-        for _ in 0..choose.up_to(4) {
-            asks.extend(ask(choose, &dataset, random, order));
-        }
-        Read { access, order, asks, ..Read::default() }
+    let is_flat = scenario.runs[0].flatten;
+    let steps = if is_flat { dataset.flattened().steps } else { dataset.steps };
+    let read = |&access| {
+        let is_live = access == Approach::Steps && !is_flat && choose.uses(Trait::Live, 3);
+        let mut read = opening(choose, if is_live { Approach::Live } else { access });
+        let selected = (!is_live && !is_flat && choose.uses(Trait::SelectSteps, 2))
+            .then(|| select_steps(choose, &steps, &mut read));
+        read.asks = asks(choose, selected.as_ref().unwrap_or(&steps), &read);
+        read
     };
-    [if live { Approach::Live } else { Approach::Steps }, Approach::Random].map(read).into()
+    accesses.iter().map(read).collect()
 }
 
-fn is_joined(variable: &Variable) -> bool {
-    matches!(variable.placement(), Placement::JoinedArray { .. })
+fn opening(choose: &mut Choices, access: Approach) -> Read {
+    let threads = choose.uses(Trait::Threads, 2).then(|| choose.pick(&["1", "3"]));
+    Read {
+        access,
+        order: if choose.uses(Trait::ColumnMajor, 3) {
+            Order::ColumnMajor
+        } else {
+            Order::RowMajor
+        },
+        ranks: choose.uses(Trait::ReaderRanks, 3).then_some(2),
+        parameters: threads.map(|count| ("Threads".into(), count.into())).into_iter().collect(),
+        transport: transport(choose),
+        ..Read::default()
+    }
 }
 
-/// The hazard in reading a variable at all, by random access or step by step.
-fn hazard(history: &[&Variable], random: bool, appended: bool) -> Option<Hazard> {
-    let first = history[0];
-    if random && is_joined(first) {
-        return (history.len() > 1 || first.ranks() > 1).then_some(Hazard::JoinedOverSteps);
-    }
-    if random {
-        let resized = history.iter().any(|later| later.shape() != first.shape());
-        return (resized && !first.is_array()).then_some(Hazard::LocalValuesOverRankCounts);
-    }
-    // A joined array suffers from any rank that stands by, even one that never wrote it.
-    let mut writers: BTreeSet<_> =
-        if is_joined(first) { (0..first.ranks()).collect() } else { BTreeSet::new() };
-    let pauses = history.iter().any(|variable| {
-        let now: BTreeSet<_> = variable.blocks().iter().map(|block| block.rank).collect();
-        writers.extend(now.iter().copied());
-        writers.range(..variable.ranks()).any(|rank: &usize| !now.contains(rank))
-    });
-    (pauses && (appended || !first.is_array() || is_joined(first)))
-        .then_some(Hazard::RankThatPauses)
+/// Leaves out some steps, but none with attributes, nor the one with the most variables.
+fn select_steps(choose: &mut Choices, steps: &[Step], read: &mut Read) -> Vec<Step> {
+    let fullest = (0..steps.len()).max_by_key(|&n| steps[n].variables.len());
+    let is_kept =
+        |&n: &usize| Some(n) == fullest || !steps[n].attributes.is_empty() || choose.one_in(2);
+    let numbers: Vec<_> = (0..steps.len()).filter(is_kept).collect();
+    let list: Vec<_> = numbers.iter().map(usize::to_string).collect();
+    read.parameters.insert("SelectSteps".into(), list.join(" "));
+    numbers.into_iter().map(|number| steps[number].clone()).collect()
 }
 
-fn ask(choose: &mut Choices, dataset: &Dataset, random: bool, order: Order) -> Option<Ask> {
-    let number = choose.up_to(dataset.steps.len().checked_sub(1)?);
-    let variables = &dataset.steps[number].variables;
-    let (name, variable) = variables.iter().nth(choose.up_to(variables.len().checked_sub(1)?))?;
-    let history = Dataset::histories(&dataset.steps).remove(&name[..])?;
-    let position = history.iter().position(|other| std::ptr::eq(*other, variable))?;
-    let step = Some(if random { position } else { number });
-    let mut ask = Ask { name: Some(name.clone()), step, ..Ask::default() };
-    if variable.is_array() && (variable.shape().is_none() || choose.one_in(4)) {
-        ask.block = Some(choose.up_to(variable.blocks().len() - 1));
+fn asks(choose: &mut Choices, steps: &[Step], read: &Read) -> Vec<Ask> {
+    let histories = Dataset::histories(steps);
+    // Each variable in each step, with the step as this access counts it.
+    let mut subjects = Vec::new();
+    for (&name, history) in &histories {
+        let numbers = (0..steps.len()).filter(|&number| steps[number].variables.contains_key(name));
+        for (position, number) in numbers.enumerate() {
+            subjects.push(match read.access {
+                Approach::Random => Subject { name, step: position, history, position },
+                _ => Subject {
+                    name,
+                    step: number,
+                    history: &history[position..=position],
+                    position: 0,
+                },
+            });
+        }
     }
-    if choose.one_in(4) {
-        let may_shrink = dataset.steps.len() > 1 && history.iter().any(|step| step.ranks() > 1);
-        if random
-            && ask.block.is_none()
-            && may_shrink
-            && !choose.may(Hazard::StatisticsOverRankCounts)
-        {
+    let mut asks = vec![Ask { topic: Topic::Everything, ..Ask::default() }];
+    let mut subject = None;
+    for _ in 0..choose.up_to(MOST_SELECTIONS).min(MOST_SELECTIONS * subjects.len()) {
+        // Staying with one variable reuses its handle.
+        let kept = subject.filter(|_| choose.one_in(2));
+        let chosen = kept.unwrap_or_else(|| &subjects[choose.up_to(subjects.len() - 1)]);
+        asks.push(chosen.statistics(choose).unwrap_or_else(|| chosen.data(choose, read)));
+        subject = Some(chosen);
+    }
+    if let Some(last) = asks.last_mut().filter(|last| last.mode == Some(Mode::Deferred)) {
+        last.then =
+            (read.access == Approach::Steps && choose.one_in(2)).then_some(Completion::EndStep);
+    }
+    asks
+}
+
+/// A variable in one step.
+struct Subject<'a> {
+    name: &'a str,
+    step: usize,
+    /// The variable in each step that the reader sees at once.
+    history: &'a [&'a Variable],
+    position: usize,
+}
+
+impl Subject<'_> {
+    fn ask(&self, topic: Topic, block: Option<usize>) -> Ask {
+        Ask { topic, name: Some(self.name.into()), step: Some(self.step), block, ..Ask::default() }
+    }
+
+    /// Asked only where each step in question has a number to give.
+    fn statistics(&self, choose: &mut Choices) -> Option<Ask> {
+        let variable = self.history[self.position];
+        if !variable.is_array() || !choose.uses(Trait::Statistics, 3) {
             return None;
         }
-        let steps = if random && ask.block.is_none() { &history[..] } else { &[variable] };
-        return has_statistics(choose, steps, ask.block, &history)
-            .then_some(Ask { topic: Topic::Statistics, ..ask });
+        let has_number = |block: &Block| block.numbers().any(|number| !number.is_nan());
+        let block = choose.one_in(2).then(|| choose.up_to(variable.blocks().len() - 1));
+        let is_defined = match block {
+            Some(number) => has_number(&variable.blocks()[number]),
+            None => self.history.iter().all(|step| step.blocks().iter().any(has_number)),
+        };
+        is_defined.then(|| self.ask(Topic::Statistics, block))
     }
 
-    let extents = |variable: &Variable| match ask.block {
-        Some(block) => variable.blocks().get(block).map(Block::count),
-        None => variable.shape(),
-    };
-    let shape = extents(variable)?;
-    let is_global_block = ask.block.is_some() && variable.shape().is_some();
-    if random && choose.one_in(2) && (ask.block.is_none() || choose.may(Hazard::BlockOverSteps)) {
-        let alike =
-            history[position..].iter().take_while(|later| extents(later).as_ref() == Some(&shape));
-        ask.steps = Some(1 + choose.up_to(alike.count() - 1));
+    fn data(&self, choose: &mut Choices, read: &Read) -> Ask {
+        let variable = self.history[self.position];
+        let is_local = variable.shape().is_none();
+        let by_block = is_local || (variable.is_array() && choose.uses(Trait::BlockReads, 2));
+        let block = by_block.then(|| choose.up_to(variable.blocks().len() - 1));
+        let mut ask = self.ask(Topic::Data, block);
+        let extents = |variable: &Variable| match block {
+            Some(block) => variable.blocks().get(block).map(Block::count),
+            None => variable.shape(),
+        };
+        let shape = extents(variable).unwrap_or_default();
+        if read.access == Approach::Random && choose.uses(Trait::StepRanges, 2) {
+            let later = self.history[self.position + 1..].iter();
+            let alike = later.take_while(|later| extents(later).as_ref() == Some(&shape)).count();
+            ask.steps = Some(1 + choose.up_to(alike));
+        }
+        let has_box = if by_block {
+            is_local && choose.one_in(2)
+        } else {
+            !choose.uses(Trait::WholeReads, 2)
+        };
+        if has_box && !shape.is_empty() {
+            let (start, count) = region(choose, &shape);
+            (ask.start, ask.count) =
+                (Some(read.order.orient(start)), Some(read.order.orient(count)));
+        }
+        ask.strides = variable.is_array().then(|| strides(choose, &ask)).flatten();
+        if choose.may(Trait::GetOperations) {
+            ask.mode = Some(choose.pick(&[Mode::Deferred, Mode::Deferred, Mode::Sync]));
+            ask.then = choose.one_in(5).then_some(Completion::PerformGets);
+            ask.rank = read.ranks.map(|ranks| choose.up_to(ranks - 1));
+            ask.overload = overload(choose, &ask, variable);
+        }
+        ask
     }
-    let is_steady = history.iter().all(|other| other.shape() == variable.shape());
-    let needs_box = ask.block.is_none() && !is_steady && !choose.may(Hazard::WholeOfChangingShape);
-    if !shape.is_empty() && !is_global_block && (needs_box || !choose.one_in(4)) {
-        let (start, count) = region(choose, &shape);
-        (ask.start, ask.count) = (Some(order.orient(start)), Some(order.orient(count)));
-    }
-    if variable.is_array() && (ask.steps.is_none() || choose.may(Hazard::RareFeatures)) {
-        let plain = choose.one_in(4).then_some(Strides::Contiguous);
-        let strided = strides(choose, shape.len(), order, false);
-        ask.strides = strided
-            .filter(|_| ask.block.is_none() || choose.may(Hazard::GhostCellsAroundBlock))
-            .or(plain);
-    }
-    Some(ask)
 }
 
-/// Whether the blocks in question have statistics that every implementation should give.
-fn has_statistics(
-    choose: &Choices,
-    steps: &[&Variable],
-    block: Option<usize>,
-    history: &[&Variable],
-) -> bool {
-    let is_number = |element: Type| !element.is_complex() && element != Type::String;
-    let numbers = |block: &Block| {
-        block.cells.iter().filter_map(|cell| cell.number(block.element)).collect::<Vec<_>>()
-    };
-    let is_plain = |block: &Block| {
-        let is_finite =
-            |number: &Number| !matches!(number, Number::Real(real) if !real.is_finite());
-        (!block.cells.is_empty() || choose.may(Hazard::EmptyBlockStatistics))
-            && (numbers(block).iter().all(is_finite) || choose.may(Hazard::NanStatistics))
-    };
-    let in_step = |variable: &&Variable| {
-        let blocks = block.map_or(variable.blocks(), |number| &variable.blocks()[number..=number]);
-        blocks.iter().all(is_plain)
-            && blocks.iter().flat_map(numbers).any(|number| !number.is_nan())
-    };
-    let stored =
-        history.iter().flat_map(|variable| variable.blocks()).all(|block| block.has_statistics);
-    steps[0].is_array() && is_number(steps[0].element()) && stored && steps.iter().all(in_step)
+fn strides(choose: &mut Choices, ask: &Ask) -> Option<Strides> {
+    if !choose.uses(Trait::Buffers, 2) {
+        None
+    } else if ask.steps.is_none() && choose.may(Trait::GetGhostCells) {
+        Some(Strides::Ghost)
+    } else if choose.may(Trait::GetStrides) {
+        Some(choose.pick(&[Strides::Transposed, Strides::Sliced, Strides::Reversed]))
+    } else {
+        Some(Strides::Contiguous)
+    }
+}
+
+fn overload(choose: &mut Choices, ask: &Ask, variable: &Variable) -> Option<Overload> {
+    if variable.is_array() && choose.uses(Trait::SelectionObjects, 3) {
+        return Some(Overload::Selection);
+    }
+    let is_one_value =
+        variable.shape().is_some_and(|shape| shape.is_empty()) && ask.steps.is_none();
+    let overload = if is_one_value { Overload::Value } else { Overload::Vector };
+    (ask.strides.is_none() && choose.uses(Trait::GetOverloads, 2)).then_some(overload)
 }

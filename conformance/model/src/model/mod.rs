@@ -235,6 +235,11 @@ impl Block {
         }
     }
 
+    /// Its elements, if they are integers or real.
+    pub fn numbers(&self) -> impl Iterator<Item = Number> {
+        self.cells.iter().filter_map(|cell| cell.number(self.element))
+    }
+
     pub fn bytes_in_memory(&self) -> usize {
         self.cells.len() * size_of::<Element>()
     }
