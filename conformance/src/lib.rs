@@ -12,8 +12,8 @@
 
 pub mod accident;
 mod adapters;
+mod assembler;
 pub mod cli;
-mod golden;
 pub mod implementations;
 pub mod in_process;
 pub mod judge;
@@ -22,6 +22,7 @@ pub mod report;
 pub mod runner;
 pub mod scenario;
 mod storage;
+mod stored;
 
 use bp5_model::model;
 pub use bp5_model::{generate, plan, protocol, toml_file};

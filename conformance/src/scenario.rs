@@ -11,6 +11,7 @@ use wildmatch::WildMatch;
 
 pub use bp5_model::scenario::*;
 
+use crate::assembler::assemble;
 use crate::plan::Plan;
 use crate::toml_file::{Mistake, TomlFile};
 
@@ -69,6 +70,8 @@ pub fn load(path: &Path) -> Result<Vec<Case>> {
     if !path.is_dir() {
         let cases = cases_of(&name_of(path), &fs::read(path).with_context(unreadable)?)?;
         cases.iter().try_for_each(|case| case.plan().map(drop))?;
+        let mut assembled = cases.iter().filter(|case| case.scenario.is_assembled());
+        assembled.try_for_each(|case| assemble(case).map(drop))?;
         return Ok(cases);
     }
     let entries = fs::read_dir(path).with_context(unreadable)?;
@@ -93,9 +96,14 @@ pub fn cases_of(name: &str, bytes: &[u8]) -> Result<Vec<Case>> {
         is_built_in: false,
     };
     let scenario: Scenario = file.parse()?;
-    check_rules(&scenario.rules).map_err(|mistake| file.locate(&mistake))?;
-    let variants = scenario.variants().map_err(|why| file.locate(&why.into()))?;
-    Ok(variants.into_iter().map(case).collect())
+    let mut cases = Vec::new();
+    for (variation, scenario) in scenario.variations() {
+        check_rules(&scenario.rules).map_err(|mistake| file.locate(&mistake))?;
+        for (axes, scenario) in scenario.variants().map_err(|why| file.locate(&why.into()))? {
+            cases.push(case((format!("{variation}{axes}"), scenario)));
+        }
+    }
+    Ok(cases)
 }
 
 fn check_rules(ids: &[String]) -> Result<(), Mistake> {

@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::{fs, io};
 
 use bp5::FileName;
 use bp5::store::Memory;
@@ -59,4 +60,29 @@ impl Storage {
         }
         Ok(())
     }
+}
+
+/// Some bytes of a file. What no piece covers is a hole, which takes no room on most file systems.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Piece {
+    pub file: String,
+    pub position: u64,
+    pub bytes: Vec<u8>,
+}
+
+impl Piece {
+    pub fn whole(file: &str, bytes: Vec<u8>) -> Self {
+        Self { file: file.to_owned(), position: 0, bytes }
+    }
+}
+
+/// Makes `pieces` the whole content of a dataset on disk.
+pub(crate) fn save_pieces(path: &Path, pieces: &[Piece]) -> io::Result<()> {
+    Storage::Disk.save(path, &Files::new())?;
+    pieces.iter().try_for_each(|Piece { file, position, bytes }| {
+        let mut file =
+            File::options().write(true).create(true).truncate(false).open(path.join(file))?;
+        file.seek(SeekFrom::Start(*position))?;
+        file.write_all(bytes)
+    })
 }

@@ -33,13 +33,13 @@ pub fn named(name: &str) -> Option<&'static Dataset> {
 pub struct Dataset {
     /// Its writer, platform and content, such as `adios2-2.10.2/s390x-linux/ten-steps`.
     pub name: &'static str,
-    /// What wrote it: `adios2` or `reference`.
+    /// What wrote it: `adios2`, `reference`, or an application such as `warpx`.
     pub producer: &'static str,
     /// The producer's version.
     pub version: &'static str,
     /// Where the producer ran, such as `s390x-linux`; `any` if the bytes do not depend on it.
     pub platform: &'static str,
-    /// The cases of `bp5-conformance` that say what it holds.
+    /// The cases or scenarios of `bp5-conformance` that say what it holds.
     pub cases: &'static [&'static str],
     /// How it was made, in a sentence or two.
     pub made: &'static str,

@@ -16,6 +16,7 @@ use crate::report::text::counted;
 use crate::scenario::{self, Author, Case, Refusal};
 
 const WRITER: &str = "reference";
+const DATASET: &str = "dataset.bp";
 
 #[derive(Args)]
 pub(super) struct Export {
@@ -39,14 +40,24 @@ impl Export {
         let mut exported = 0;
         for case in &cases {
             let plan = case.plan()?;
-            if let Some(why) = obstacle(&plan, features) {
-                eprintln!("{} is left out: {why}", case.name);
-                continue;
-            }
             let folder = self.folder.join(&case.name);
-            describe(case, &plan, &folder)
-                .with_context(|| format!("cannot write into {}", folder.display()))?;
-            runner.write_dataset(WRITER, case, &folder.join("dataset.bp"))?;
+            let stored: Vec<_> = runner.stored.iter().filter(|each| each.supplies(case)).collect();
+            match obstacle(&plan, features) {
+                None => {
+                    describe(case, &plan, WRITER, &folder)?;
+                    runner.write_dataset(WRITER, case, &folder.join(DATASET))?;
+                }
+                Some(why) if stored.is_empty() => {
+                    eprintln!("{} is left out: {why}", case.name);
+                    continue;
+                }
+                Some(_) => {}
+            }
+            for stored in stored {
+                let folder = folder.join(stored.origin().unwrap_or_default());
+                describe(case, &plan, &stored.writer, &folder)?;
+                stored.unpack(case, &folder.join(DATASET))?;
+            }
             exported += 1;
         }
         super::print(&format!("Exported {}.\n", counted(exported, "case")))
@@ -70,29 +81,45 @@ fn obstacle(plan: &Plan, features: &Features) -> Option<&'static str> {
     }
 }
 
-fn describe(case: &Case, plan: &Plan, folder: &Path) -> Result<()> {
+fn describe(case: &Case, plan: &Plan, writer: &str, folder: &Path) -> Result<()> {
     let scenario = &case.scenario;
     let mut expected = json!({
         "format": 1,
         "case": case.name,
+        "writer": writer,
         "about": scenario.about,
         "rules": scenario.rules,
         "level": case.level().to_string(),
         "accident": plan.writings.iter().find_map(|writing| writing.accident),
+        "breaks": scenario.breaks,
         "intact_steps": plan.damage.map(|damage| damage.intact_steps),
         "readings": plan.readings.iter().map(reading).collect::<Vec<_>>(),
     });
     spell_out_arrays(&mut expected);
-    fs::create_dir_all(folder)?;
-    fs::write(folder.join("scenario.toml"), &*case.text)?;
-    Ok(fs::write(folder.join("expected.json"), format!("{expected}\n"))?)
+    fs::create_dir_all(folder)
+        .and_then(|()| fs::write(folder.join("scenario.toml"), &*case.text))
+        .and_then(|()| fs::write(folder.join("expected.json"), format!("{expected}\n")))
+        .with_context(|| format!("cannot write into {}", folder.display()))
 }
 
 fn reading(reading: &Reading) -> Value {
-    let question = |Exchange { request, expected, refusal, tolerance, .. }: &Exchange| json!({ "request": request, "expected": expected, "refusal": refusal, "tolerance": tolerance });
+    let question = |exchange: &Exchange| {
+        json!({
+            "request": exchange.request,
+            "expected": exchange.expected,
+            "refusal": exchange.refusal,
+            "tolerance": exchange.tolerance,
+            "needs": exchange.needs,
+        })
+    };
     let rounds: Vec<Vec<_>> =
         reading.rounds.iter().map(|round| round.iter().map(question).collect()).collect();
-    json!({ "access": reading.approach, "order": reading.order, "rounds": rounds })
+    json!({
+        "access": reading.approach,
+        "order": reading.order,
+        "may_give_up": reading.may_give_up,
+        "rounds": rounds,
+    })
 }
 
 /// Adds `values` beside each `hex`. They are text, since JSON loses NaN and large integers.

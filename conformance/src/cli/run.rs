@@ -220,7 +220,6 @@ impl Run {
             runner.add(Implementation::named(DEFAULT_PEER)?, Role::Supplier)?;
         }
         (runner.keep, runner.trace) = (self.keep.clone(), self.trace);
-        runner.stored = crate::golden::stored();
         runner.command = env::var(COMMAND_VARIABLE).unwrap_or(runner.command);
         runner.settings = self.settings();
         Ok(runner)

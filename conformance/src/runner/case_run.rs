@@ -1,8 +1,7 @@
 //! One case, for every writer and reader.
 
-use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::attempt::{Attempt, DatasetFolder, Leases};
 use super::pool::Conditions;
@@ -11,7 +10,6 @@ use crate::judge::{self, Adapters, Failure, Outcome, Pass, Skip, Written};
 use crate::known::{self, Entry};
 use crate::plan::Plan;
 use crate::scenario::{Author, Case};
-use crate::storage::Storage;
 
 /// A first try gets this fraction of the time-out. Hangs that are known cost no more.
 const HASTE: u32 = 10;
@@ -84,7 +82,7 @@ impl<'a> CaseRun<'a> {
             _ if authors.contains(&Author::Writer) || self.is_solo() => &runner.participants[..],
             _ => &runner.participants[..1],
         };
-        let stored = runner.stored.iter().filter(|stored| stored.case == self.case.name);
+        let stored = runner.stored.iter().filter(|stored| stored.supplies(self.case));
         let stored = stored.filter(|_| !self.plan.is_pairwise()).map(Origin::Stored);
         writers.iter().filter(|writer| writer.writes()).map(Origin::Written).chain(stored).collect()
     }
@@ -209,7 +207,10 @@ impl<'a> CaseRun<'a> {
         let mut leases = self.leases(origin, reader, which);
         let result = match origin {
             Origin::Written(_) => judge::write(self.plan, &mut leases.adapters(), &dataset.path()),
-            Origin::Stored(stored) => Ok(unpack(stored, &dataset.path())?),
+            Origin::Stored(stored) => {
+                stored.unpack(self.case, &dataset.path())?;
+                Ok(Written::Dataset { flaws: Vec::new() })
+            }
         };
         Ok(Attempt { result, dataset, leases })
     }
@@ -274,11 +275,4 @@ impl<'a> CaseRun<'a> {
             reference: runner.reference().lease(writing),
         }
     }
-}
-
-fn unpack(stored: &Stored, path: &Path) -> Result<Written> {
-    let saved = Storage::Disk.save(path, &stored.files);
-    saved
-        .map(|()| Written::Dataset { flaws: Vec::new() })
-        .with_context(|| format!("cannot write {}", path.display()))
 }

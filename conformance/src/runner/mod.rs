@@ -21,7 +21,6 @@ use tempfile::TempDir;
 
 pub use participant::{Participant, Role};
 
-use crate::accident::Files;
 use crate::implementations::Implementation;
 use crate::judge::{self, Adapters, Failure, Written};
 use crate::known::Lists;
@@ -29,6 +28,7 @@ use crate::plan::Plan;
 use crate::report::text::note;
 use crate::report::{Baseline, CaseResult};
 use crate::scenario::Case;
+use crate::stored::Stored;
 use attempt::Leases;
 use case_run::CaseRun;
 use pool::Conditions;
@@ -50,16 +50,6 @@ impl Default for Limits {
         let jobs = thread::available_parallelism().map_or(2, |cores| 2 * cores.get()).min(16);
         Self { timeout: Duration::from_secs(10), memory_mib: 4096, jobs }
     }
-}
-
-/// A dataset that some implementation wrote for a case, once. It makes a row that every reader
-/// reads, taken as it is, with any accident already in it.
-#[derive(Clone, Debug)]
-pub struct Stored {
-    /// The name of the row.
-    pub writer: String,
-    pub case: String,
-    pub files: Files,
 }
 
 pub struct Runner {
@@ -96,7 +86,7 @@ impl Runner {
             limits,
             scratch,
             judged: Arc::default(),
-            stored: Vec::new(),
+            stored: Stored::all(),
             known: Lists::default(),
             baseline: None,
             keep: None,

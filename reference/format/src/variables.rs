@@ -61,11 +61,12 @@ impl VariableLayout {
         let (mut fields, mut least_size) = (Vec::new(), 0);
         while let Some(first) = rest.first() {
             let (field, used) = VariableField::decode(layout, rest)?;
-            least_size += match field.slot {
+            let width = match field.slot {
                 Slot::Value(_) => framing.width(field.declaration.element_type),
                 Slot::Array(_) => 3 * 8 + 4 * framing.pointer_size(),
             };
-            if least_size > layout.top.size || first.offset >= layout.top.size {
+            least_size += width;
+            if least_size.max(first.offset + width) > layout.top.size {
                 return Err(layout.field_error(first, "does not fit in its struct"));
             }
             fields.push(field);

@@ -8,7 +8,7 @@ use crate::protocol::Type;
 
 /// The bytes in which an element travels.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Element(SmallVec<[u8; 16]>);
+pub struct Element(SmallVec<[u8; 16]>);
 
 /// An element of an integer or a real type. Only two of one type are ever compared.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]

@@ -14,8 +14,7 @@ use ndarray::{ArrayD, ArrayViewD, Axis};
 
 pub(crate) use buffer::buffer;
 pub(crate) use cells::{bounds, extents, pack};
-pub(crate) use element::Element;
-pub use element::{Number, parts};
+pub use element::{Element, Number, parts};
 pub(crate) use pattern::patterned;
 
 use crate::protocol::{self, Array, BlockEntry, Operator, Placement, Region, Sequence, Type};

@@ -58,10 +58,15 @@ impl Plan {
             if flattened { Cow::Owned(written.flattened()) } else { Cow::Borrowed(&written) };
         let accident = scenario.runs.iter().find_map(|run| run.accident);
         let damage = accident.map(|accident| Damage::after(accident, dataset.steps.len()));
+        let broken = Damage { intact_steps: 0, refusal: Refusal::Allowed };
+        let damage = damage.or(scenario.breaks.as_ref().map(|_| broken));
 
         let stepping = if damage.is_some() { Approach::Poll } else { Approach::Steps };
-        let everything =
-            [Approach::Random, stepping].map(|access| Read { access, ..Read::default() });
+        let everything = [Approach::Random, stepping].map(|access| Read {
+            access,
+            asks: scenario.asks.clone(),
+            ..Read::default()
+        });
         let reads = if scenario.reads.is_empty() { &everything } else { &scenario.reads[..] };
         let mut readings = Vec::new();
         for (position, read) in reads.iter().enumerate() {

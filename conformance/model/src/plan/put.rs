@@ -44,7 +44,10 @@ pub(super) fn blocks(
     let shape = if put.large { vec![0] } else { model::extents(&count)? };
     let pattern =
         |element, index| model::patterned(settings.pattern, element, put.operator, seed, index);
-    let (element, mut cells) = elements(put.element, listed, shape, pattern)?;
+    let cycle =
+        |listed: &[_]| listed.iter().cycle().take(shape.iter().product()).cloned().collect();
+    let cycled: Option<Vec<_>> = listed.filter(|_| put.cycle).map(cycle);
+    let (element, mut cells) = elements(put.element, cycled.as_deref().or(listed), shape, pattern)?;
     let sequence =
         put.large.then(|| Sequence { element, first: (seed as u64) << 36, count: count[0] });
     if let Some(first) = cells.first().filter(|_| put.mode == Some(Mode::FilledSpan)) {

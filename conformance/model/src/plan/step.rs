@@ -9,7 +9,7 @@ use super::put::{self, RunSettings};
 use crate::model::{self, Block, Dataset};
 use crate::protocol::WriteOperation;
 use crate::protocol::{self, Definition, Mode, Placement, PutSequence, SetAttribute, Type};
-use crate::scenario::{Attribute, Author, Derivation, Operation, Put, Run, Step};
+use crate::scenario::{Attribute, Author, Derivation, Operation, Put, Run, Step, lengthened};
 use crate::toml_file::Mistake;
 
 /// One run while it is worked out.
@@ -209,7 +209,8 @@ impl<'a> RunPlanner<'a> {
             return Err("a name is not empty and holds no zero byte".into());
         }
         let step = self.dataset.steps.len().saturating_sub(1);
-        Ok(template.replace("{step}", &step.to_string()).replace("{n}", &repetition.to_string()))
+        let name = lengthened(template).replace("{step}", &step.to_string());
+        Ok(name.replace("{n}", &repetition.to_string()))
     }
 
     fn next_pattern(&mut self) -> usize {

@@ -27,7 +27,9 @@ impl Literal {
             (Self::Bytes { hex }, _) => {
                 const_hex::decode(hex).ok().and_then(|bytes| Element::from_bytes(element, &bytes))
             }
-            (Self::Text(text), Type::String) => Element::from_bytes(element, text.as_bytes()),
+            (Self::Text(text), Type::String) => {
+                Element::from_bytes(element, lengthened(text).as_bytes())
+            }
             (Self::Text(text), _) if text == "min" => Element::limits(element).map(|[min, _]| min),
             (Self::Text(text), _) if text == "max" => Element::limits(element).map(|[_, max]| max),
             (Self::Text(digits), _) => {
@@ -54,4 +56,12 @@ impl Literal {
             _ => None,
         }
     }
+}
+
+/// In a name or a string, `{long}` stands for more letters than 16 bits count.
+pub(crate) fn lengthened(text: &str) -> String {
+    text.split("{long}")
+        .map(str::to_owned)
+        .reduce(|a, b| a + &"long".repeat(16_500) + &b)
+        .unwrap_or_default()
 }

@@ -8,6 +8,7 @@ mod literal;
 mod pairwise;
 mod print;
 mod step;
+mod variation;
 
 use std::collections::BTreeMap;
 
@@ -16,8 +17,10 @@ use serde::{Deserialize, Serialize};
 pub use accident::Accident;
 pub use expand::Axes;
 pub use literal::Literal;
+pub(crate) use literal::lengthened;
 pub use pairwise::{Pairwise, Part};
 pub use step::{Attribute, Derivation, Function, Operation, Put, Step};
+pub use variation::Variation;
 
 use crate::protocol::{Memory, Mode, Order, Overload, Strides, Transport, Type};
 use crate::toml_file::{Version, is_default};
@@ -48,6 +51,19 @@ pub struct Scenario {
     /// With none, everything is read both step by step and by random access.
     #[serde(default, rename = "read", skip_serializing_if = "is_default")]
     pub reads: Vec<Read>,
+    /// The questions of each read that has none of its own.
+    #[serde(default, rename = "ask", skip_serializing_if = "is_default")]
+    pub asks: Vec<Ask>,
+    /// The assembler's choices among sound forms. They mean nothing to the model.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub form: toml::Table,
+    /// What the assembler stores in place of some fields. Nor do these.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub edit: toml::Table,
+    /// The rule that the edits break, which makes an error a right answer.
+    pub breaks: Option<String>,
+    #[serde(default, rename = "case", skip_serializing_if = "is_default")]
+    pub cases: BTreeMap<String, Variation>,
 }
 
 impl Scenario {

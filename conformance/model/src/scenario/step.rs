@@ -84,6 +84,9 @@ pub struct Put {
     pub repeat: Option<usize>,
     /// The elements in memory order. Left out, they follow a pattern that differs by put.
     pub values: Option<Vec<Literal>>,
+    /// Repeats `values` until the block is full.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cycle: bool,
     pub value: Option<Literal>,
     /// The member of a struct array that the elements belong to.
     pub field: Option<String>,

@@ -35,19 +35,23 @@ fn global_shape(parts: &[Part]) -> Result<Extents> {
 
 fn join(parts: &mut [Part]) -> Result<Extents> {
     let mut shape = Extents::from_slice(declared_shape(&parts[0])?);
-    let Some(axis) = shape.iter().position(|&extent| extent == JOINED) else {
-        return Err(
-            parts[0].error(Rule::JoinedArray, format!("the shape {shape:?} has no joined axis"))
-        );
+    let mut axes = (0..shape.len()).filter(|&axis| shape[axis] == JOINED);
+    let (Some(axis), None) = (axes.next(), axes.next()) else {
+        let problem = format!("the shape {shape:?} does not have one joined axis");
+        return Err(parts[0].error(Rule::JoinedArray, problem));
     };
     shape[axis] = 0;
-    for part in parts {
+    for part in parts.iter_mut() {
         let mut starts = vec![0; part.counts().len()];
         for (start, count) in starts.iter_mut().zip(part.counts()).skip(axis).step_by(shape.len()) {
             *start = shape[axis];
             shape[axis] = start.saturating_add(*count);
         }
         part.set_starts(starts);
+    }
+    if shape[axis] >= JOINED {
+        let problem = "the counts along the joined axis add up to more than an extent can be";
+        return Err(parts[0].error(Rule::JoinedArray, problem.into()));
     }
     Ok(shape)
 }

@@ -1,6 +1,8 @@
 //! The library as a program uses it. Expected values are written out, or come from plain ndarray.
 
 mod append;
+#[cfg(feature = "operators")]
+mod applications;
 mod arrays;
 mod attributes;
 mod buffers;
