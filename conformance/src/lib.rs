@@ -19,6 +19,7 @@ pub mod in_process;
 pub mod judge;
 pub mod known;
 pub mod report;
+mod repro;
 pub mod runner;
 pub mod scenario;
 mod storage;

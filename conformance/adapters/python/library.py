@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -24,6 +25,10 @@ class Library:
         self.name, self.mpiexec = name, mpiexec
         self.module = import_module(name)
         self.is_adios2 = name == "adios2"
+        if not hasattr(self.module, "Stream"):
+            sys.exit(f"this {name} has no class Stream, which came with ADIOS2 2.10")
+        # ADIOS2 2.10 has its constants only here.
+        self.constants = self.module.bindings if self.is_adios2 else self.module
 
     def greeting(self, name: str | None, memory: list[str]) -> Json:
         version = self.module.__version__
@@ -34,6 +39,7 @@ class Library:
             writing += ENGINE + operators
             # Statistics are left out: this API gives them only as rounded text.
             reading += operators
+            writing, reading = self.narrowed(writing, reading)
         else:
             writing += ["bzip2", "modified-attributes"]
             reading += ["statistics", *OPERATORS]
@@ -44,6 +50,17 @@ class Library:
             "writer": {"max_ranks": MAX_RANKS if self.mpiexec else 1, "features": writing},
             "reader": {"features": reading},
         }
+
+    def narrowed(self, writing: list[str], reading: list[str]) -> tuple[list[str], list[str]]:
+        """Leave out what an older release of ADIOS2 cannot be asked."""
+        if not hasattr(self.constants, "JoinedDim"):
+            writing.remove("joined-arrays")
+        if not hasattr(self.module.Stream, "read_in_buffer"):
+            reading = [feature for feature in reading if feature not in BUFFERS]
+        if self.module.__version__.split(".")[:3] == ["2", "10", "0"]:
+            writing.remove("flatten")
+            reading.remove("flatten")
+        return writing, reading
 
     def has_operator(self, name: str) -> bool:
         try:

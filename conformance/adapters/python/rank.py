@@ -47,11 +47,11 @@ class Rank:
             self.stream.write(put["variable"], content, *place, operations=operations)
 
     def shape(self, put: Json) -> list[int]:
-        module = self.library.module
+        marks = self.library.constants
         if put["kind"] == "local-value":
-            return [module.LocalValueDim]
+            return [marks.LocalValueDim]
         if put["kind"] == "joined-array":
-            return [module.JoinedDim if i == put["axis"] else n for i, n in enumerate(put["count"])]
+            return [marks.JoinedDim if i == put["axis"] else n for i, n in enumerate(put["count"])]
         return list(put.get("shape", []))
 
     def flush(self) -> None:

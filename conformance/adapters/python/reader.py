@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from buffers import Buffers
 from library import Library
 from wire import Handler, Json, Refused, encode, library_call
@@ -73,7 +74,7 @@ class Reader:
                 self.stream.end_step()
             status = self.stream.begin_step(**({"timeout": 0.0} if request["poll"] else {}))
         for name, word in STATUSES.items():
-            if status == getattr(self.library.module.StepStatus, name):
+            if status == getattr(self.library.constants.StepStatus, name):
                 self.in_step = word == "ready"
                 return {"reply": "step", "status": word}
         raise Refused(f"begin_step gave {status}")
@@ -94,9 +95,16 @@ class Reader:
     def attributes(self, _: Json) -> Json:
         with library_call():
             names = self.stream.available_attributes()
-            values = {name: self.stream.read_attribute(name) for name in names}
+            values = {name: self.attribute(name) for name in names}
         attributes = [{"name": name, "value": encode(value)} for name, value in values.items()]
         return {"reply": "attributes", "attributes": attributes}
+
+    def attribute(self, name: str) -> Any:
+        value = self.stream.read_attribute(name)
+        # ADIOS2 2.10 gives a sequence even for a single value, and says which it is apart.
+        if self.library.module.__version__.startswith("2.10.") and np.ndim(value) == 1:
+            return value[0] if self.stream.inquire_attribute(name).single_value() else value
+        return value
 
     def variable(self, name: str) -> Any:
         with library_call():

@@ -2,6 +2,7 @@
 
 mod errata;
 mod export;
+mod repro;
 mod run;
 mod schema;
 mod write;
@@ -53,6 +54,8 @@ enum Command {
     Errata,
     /// Have one implementation write the dataset of one case
     Write(write::Write),
+    /// Print a case as a C++ program that needs ADIOS2 alone, for a bug report
+    Repro(repro::Repro),
 }
 
 #[derive(Subcommand)]
@@ -97,6 +100,7 @@ pub fn main() -> ExitCode {
     let Arguments { command, run } = Arguments::parse();
     let as_expected: Result<bool> = match command {
         None => run.run(),
+        Some(Command::Repro(repro)) => repro.run(),
         Some(Command::Write(write)) => write.run().map(|()| true),
         Some(Command::Adapter(Adapter::Reference)) => adapters::serve_reference().map(|()| true),
         Some(Command::Adapter(Adapter::Plain)) => adapters::serve_plain().map(|()| true),

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, include_dir};
 
 use super::cache::{Cache, fingerprint};
-use super::mpi::Mpi;
+use super::mpi::{self, Mpi};
 use super::{Launch, install, prefix};
 
 static ADAPTER: Dir = include_dir!("$CARGO_MANIFEST_DIR/adapters/cpp");
@@ -31,7 +31,7 @@ pub(crate) struct Toolchain {
 }
 
 impl Toolchain {
-    pub(super) fn of(prefix: &Path) -> Result<Self> {
+    pub fn of(prefix: &Path) -> Result<Self> {
         ensure!(cfg!(unix), "the C++ adapter runs only on Unix");
         let prefix = &path::absolute(prefix)?;
         let library = prefix::library(prefix, LIBRARY).context("there is no shared C++ library")?;
@@ -110,6 +110,16 @@ impl Toolchain {
         command.args(["-std=c++17", "-pthread", "-o"]).args([program, source]).args(&self.options);
         install::run(command.arg(format!("-D_GLIBCXX_USE_CXX11_ABI={}", u8::from(has_new_abi))))
             .map(drop)
+    }
+
+    /// The command that runs a compiled program on this many ranks.
+    pub fn launcher(&self, program: &Path, ranks: usize) -> Result<Command> {
+        ensure!(ranks == 1 || self.mpiexec().is_some(), "this build has no MPI, for {ranks} ranks");
+        Ok(mpi::launcher(program, self.mpiexec(), ranks))
+    }
+
+    fn mpiexec(&self) -> Option<&Path> {
+        self.mpiexec.as_ref()?.as_deref().ok()
     }
 
     /// Compiles the adapter, unless that is done. `adapter` is the start of its command.

@@ -148,17 +148,17 @@ impl Implementation {
             let library = prefix::c_library(prefix)?;
             Ok(adapter().arg("adios2").arg("--library").arg(library))
         };
+        let cpp_api = || Toolchain::of(&self.prefix()?)?.adapter(&Cache::of_user()?, adapter());
         match &self.source {
             Source::Plain => Ok(adapter().arg("plain")),
             Source::Reference => Ok(adapter().arg("reference")),
             Source::WheelLibrary(version) => {
                 c_api(&install::wheel_library(&Cache::of_user()?, version)?)
             }
-            Source::CondaCpp(_) => self.toolchain()?.adapter(&Cache::of_user()?, adapter()),
+            Source::CondaCpp(_) => cpp_api(),
             Source::Prefix(library) if library.is_file() => c_api(library),
             Source::Prefix(prefix) => {
-                let cpp = self.toolchain().and_then(|it| it.adapter(&Cache::of_user()?, adapter()));
-                cpp.or_else(|why| match c_api(prefix) {
+cpp_api().or_else(|why| match c_api(prefix) {
                     Ok(launch) => Ok(launch.remark(&format!("C API only: {why:#}"))),
                     Err(error) if !prefix.exists() => Err(error),
                     Err(error) => bail!("{error:#}, and for C++ {why:#}"),
@@ -171,9 +171,9 @@ impl Implementation {
         }
     }
 
-    /// Installs the implementation if need be, and says how to compile C++ against it.
-    pub(crate) fn toolchain(&self) -> Result<Toolchain> {
-        Toolchain::of(&match &self.source {
+    /// Installs the implementation if need be, and gives the folder of its C++ API.
+    pub(crate) fn prefix(&self) -> Result<PathBuf> {
+        Ok(match &self.source {
             Source::WheelLibrary(version) | Source::WheelPython(version) => {
                 install::wheel_library(&Cache::of_user()?, version)?
             }

@@ -8,7 +8,7 @@ const LONGEST_TEXT: usize = 60;
 /// The most elements of an array that a message shows.
 const LONGEST_LIST: usize = 6;
 
-pub(super) fn question(request: &Request) -> String {
+pub(crate) fn question(request: &Request) -> String {
     match request {
         Request::OpenWriter(open) if open.append => "opening to append".into(),
         Request::OpenWriter(_) => "opening to write".into(),
@@ -35,7 +35,7 @@ pub(super) fn question(request: &Request) -> String {
     }
 }
 
-pub(super) fn reading(get: &Get) -> String {
+pub(crate) fn reading(get: &Get) -> String {
     let mut words = format!("reading {}", target(&get.target, get.block));
     let details = [
         get.steps.map(|steps| format!(", {steps} steps")),

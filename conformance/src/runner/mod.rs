@@ -7,6 +7,7 @@ mod participant;
 mod pool;
 mod process;
 mod process_tree;
+mod program;
 mod progress;
 mod random;
 mod results;
@@ -20,6 +21,7 @@ use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
 pub use participant::{Participant, Role};
+pub(crate) use program::{Ending, run_program};
 
 use crate::implementations::Implementation;
 use crate::judge::{self, Adapters, Failure, Written};

@@ -6,11 +6,9 @@ use anyhow::{Context, Result, bail};
 
 use super::call::{Call, Statement};
 use super::ranks::{Outcome, Ranks};
-use super::{Calls, Reading, Writing, answer};
-use crate::protocol::{self, Feature, Features, Greeting, ReaderCapabilities, Reply, Request};
-use crate::protocol::{StepStatus, WriterCapabilities};
+use super::{Calls, Reading, Writing, answer, greeting};
+use crate::protocol::{Greeting, Reply, Request, StepStatus};
 
-const MAX_RANKS: usize = 64;
 /// Starting ranks takes longer than most cases, so jobs up to this size serve many.
 const MAX_IDLE_RANKS: usize = 4;
 
@@ -29,7 +27,6 @@ impl Adapter {
     }
 
     pub fn greeting(&mut self) -> Result<Greeting> {
-        use Feature::*;
         let mut ranks = self.ranks(1)?;
         let answer = match ranks.run(&Statement { rank: None, call: Call::Version })? {
             Outcome::Done(answer) => answer,
@@ -37,33 +34,9 @@ impl Adapter {
         };
         self.idle.push(ranks);
         let (version, of_build): (String, Vec<String>) = postcard::from_bytes(&answer)?;
-        let release: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
-        let [major, minor, ..] = release[..] else { bail!("{version:?} is no version") };
-
-        let mut both = Features::from([Complex, Strings, RawStrings, LongDouble, LocalArrays]);
-        both.extend([LocalValues, JoinedArrays, Attributes, ColumnMajor, GhostCells]);
-        both.extend([Operations, Overloads, Transports, LargeBlocks]);
-        both.extend((release[..] >= [2, 10, 1][..]).then_some(Flatten));
-        both.extend(
-            of_build
-                .into_iter()
-                .filter_map(|name| serde_json::from_value::<Feature>(name.into()).ok()),
-        );
-        let mut writing = vec![ModifiedAttributes, EmptyAttributes, Flush, Append, AppendAfter];
-        writing.extend([NoStatistics, Parameters, Spans, RemoveVariables]);
-        let mut reading = vec![StepAccess, RandomAccess, Live, Blocks, Statistics, BlockStatistics];
-        reading.extend([StepRanges, Buffers, ReaderParameters]);
-        reading.extend((release[..] >= [2, 12][..]).then_some(SelectionObjects));
-        reading.extend(self.mpiexec.is_some().then_some(ReaderRanks));
-        let with = |more: &[Feature]| both.iter().chain(more).copied().collect();
-        let max_ranks = if self.mpiexec.is_some() { MAX_RANKS } else { 1 };
-        Ok(Greeting {
-            protocol: protocol::VERSION,
-            name: format!("adios2-{major}.{minor}-cpp"),
-            version,
-            writer: Some(WriterCapabilities { max_ranks, features: with(&writing) }),
-            reader: Some(ReaderCapabilities { features: with(&reading) }),
-        })
+        let feature = |name: String| serde_json::from_value(name.into());
+        let of_build = of_build.into_iter().map(feature).collect::<Result<_, _>>()?;
+        Ok(greeting(&version, of_build, self.mpiexec.is_some()))
     }
 
     pub fn answer(&mut self, request: &Request) -> Reply {

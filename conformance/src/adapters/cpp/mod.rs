@@ -13,6 +13,7 @@
 mod adapter;
 mod answer;
 pub mod call;
+mod greeting;
 #[cfg(unix)]
 mod ranks;
 mod reading;
@@ -23,6 +24,7 @@ use std::path::Path;
 #[cfg(unix)]
 pub(super) use adapter::Adapter;
 use call::{BufferCall, Call, OpenMode, Sent, Statement, VariableCall};
+pub use greeting::greeting;
 pub use reading::Reading;
 pub use writing::Writing;
 
