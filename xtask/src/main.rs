@@ -5,6 +5,7 @@ mod conformance;
 mod cross;
 mod fuzz;
 mod golden;
+mod history;
 mod provision;
 mod spec;
 
@@ -24,6 +25,7 @@ enum Task {
     Cross(cross::Cross),
     Fuzz(fuzz::Fuzz),
     Golden(golden::Golden),
+    History(history::History),
     Spec(spec::Spec),
 }
 
@@ -34,6 +36,7 @@ fn main() -> ExitCode {
         Task::Cross(task) => in_workspace(|sh| task.run(sh)),
         Task::Fuzz(task) => task.run(),
         Task::Golden(task) => in_workspace(|sh| task.run(sh)),
+        Task::History(task) => in_workspace(|sh| task.run(sh)),
         Task::Spec(task) => in_workspace(|sh| task.run(sh)),
     }
 }

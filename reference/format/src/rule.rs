@@ -159,6 +159,8 @@ rules! {
         "Both encodings are read, also mixed in one dataset."
     "ATT-4" LateAttribute Open
         "An attribute set after the last step may be stored, refused or dropped."
+    "ATT-5" AttributeTypeChange Recommended
+        "A change of an attribute's type is refused, or the later attribute replaces the earlier."
 
     "STA-1" Statistics Required(ENGINE)
         "A block's statistics are its least and greatest element. A variable's are those over its blocks."
