@@ -50,7 +50,7 @@ pub use bp5_format::{
 pub use buffer::{Destination, Source};
 #[doc(hidden)]
 pub use damage::explain;
-pub use damage::{check, salvage};
+pub use damage::{check, repair, salvage};
 pub use fast::statistics::MinMax;
 pub use reader::{Block, Reader, Step, StructField, Variable, VariableSummary};
 pub use selection::Selection;

@@ -1,10 +1,12 @@
 //! `bp5 check`
 
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bp5::check::{Finding, Report, Severity};
 use serde::Serialize;
+use serde_json::json;
 
 use crate::progress::Progress;
 use crate::terminal::Terminal;
@@ -13,11 +15,15 @@ use crate::{Status, json};
 
 #[derive(clap::Args)]
 pub struct Check {
-    /// The dataset
-    path: PathBuf,
+    /// The datasets
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
     /// Also read every block: payloads must decode, and statistics match
     #[arg(long)]
     data: bool,
+    /// Read the data of these steps only: N, FIRST-LAST or FIRST-
+    #[arg(long, value_name = "RANGE", requires = "data", value_parser = words::step_range)]
+    steps: Option<Range<usize>>,
     /// Exit with 1 on warnings too
     #[arg(long)]
     strict: bool,
@@ -28,37 +34,133 @@ pub struct Check {
 
 impl Check {
     pub fn run(&self, out: &mut Terminal) -> Result<Status> {
-        let check = bp5::check::Check::new().data(self.data);
-        let report = check.progress(Progress::callback("checking")).run(&self.path)?;
+        let [path] = &self.paths[..] else { return self.run_many(out) };
+        let report = self.check(path)?;
         if self.json {
             json::print(out, &Document::of(&report, self.data))?;
         } else {
-            findings(out, &report.findings);
             self.verdict(out, &report);
+            self.caveat(out);
         }
-        Ok(Status::flawed_if(!report.is_sound() || (self.strict && !report.findings.is_empty())))
+        Ok(self.status(&report))
+    }
+
+    fn run_many(&self, out: &mut Terminal) -> Result<Status> {
+        let (mut worst, mut documents) = (Status::Fine, Vec::new());
+        let [mut sound, mut damaged, mut unchecked, mut unsafe_to_append] =
+            [const { Vec::new() }; 4];
+        for path in &self.paths {
+            let (name, checked) = (path.display().to_string(), self.check(path));
+            worst =
+                worst.max(checked.as_ref().map_or(Status::Trouble, |report| self.status(report)));
+            match (&checked, self.json) {
+                (Ok(report), true) => {
+                    documents.push(serde_json::to_value(Document::of(report, self.data))?);
+                    documents.last_mut().expect("just added")["path"] = json!(name);
+                }
+                (Ok(report), false) => {
+                    out.line(format_args!("== {name}"));
+                    self.verdict(out, report);
+                    out.line("");
+                }
+                (Err(trouble), _) => {
+                    documents.push(json!({ "path": name, "error": trouble.to_string() }));
+                    out.complain(format_args!("{name}: {trouble}"));
+                }
+            }
+            match checked {
+                Ok(report) if report.is_sound() => {
+                    unsafe_to_append.extend((!report.safe_to_append).then(|| name.clone()));
+                    sound.push(name);
+                }
+                Ok(_) => damaged.push(name),
+                Err(_) => unchecked.push(name),
+            }
+        }
+        let [sound_count, damaged_count, unchecked_count] =
+            [&sound, &damaged, &unchecked].map(Vec::len);
+        if self.json {
+            let summary = json!({ "sound": sound_count, "damaged": damaged_count, "not_checked": unchecked_count });
+            json::print(
+                out,
+                &json!({ "version": json::VERSION, "datasets": documents, "summary": summary }),
+            )?;
+            return Ok(worst);
+        }
+        self.caveat(out);
+        for (title, names) in [
+            ("not safe to append to", unsafe_to_append),
+            ("damaged", damaged),
+            ("not checked", unchecked),
+        ] {
+            names.iter().for_each(|name| out.line(format_args!("{title}: {name}")));
+        }
+        out.line(format_args!(
+            "{} datasets: {sound_count} sound, {damaged_count} damaged, {unchecked_count} not checked.",
+            self.paths.len()
+        ));
+        Ok(worst)
+    }
+
+    fn check(&self, path: &Path) -> bp5::Result<Report> {
+        let check = bp5::check::Check::new()
+            .data(self.data)
+            .steps(self.steps.clone().unwrap_or(0..usize::MAX));
+        check.progress(Progress::callback("checking")).run(path)
+    }
+
+    fn status(&self, report: &Report) -> Status {
+        Status::flawed_if(!report.is_sound() || (self.strict && !report.findings.is_empty()))
     }
 
     fn verdict(&self, out: &mut Terminal, report: &Report) {
-        let whole = words::steps(&report.whole_steps);
+        findings(out, &report.findings);
+        let (steps, whole) = (counted(report.steps, "step"), words::steps(&report.whole_steps));
         out.line(match report.is_sound() {
-            true => format!("Sound: {}, none damaged.", counted(report.steps, "step")),
+            true if report.verified_blocks < report.blocks => {
+                format!("Sound as far as can be told: {steps}.")
+            }
+            true => format!("Sound: {steps}, none damaged."),
             false if report.whole_steps.is_empty() => "Damaged. No step is whole.".into(),
             false => format!("Damaged. Whole: {whole}."),
         });
+        if self.data && report.blocks > 0 {
+            let (blocks, verified) = (counted(report.blocks, "block"), report.verified_blocks);
+            out.line(match verified {
+                0 => format!("No block could be verified, of {blocks}."),
+                _ => format!("Verified {verified} of {blocks}."),
+            });
+        }
         out.line(match (report.safe_to_append, report.closed) {
             (true, true) => "Appending is safe.",
             (true, false) => "Appending is safe once no writer is running.",
+            (false, _) if report.repairable => "Appending is not safe until it is repaired.",
             (false, _) => "Appending is not safe.",
         });
         if report.steps > 0 && report.is_sound() && !report.closed {
             out.line("If its writer is gone, ADIOS2 may wait for ever at the last step.");
-            out.line("`bp5 salvage SRC DST` makes a closed copy.");
-        } else if !report.is_sound() {
-            out.line(
-                "`bp5 salvage SRC DST` copies what can be saved; `bp5 explain` shows the bytes.",
-            );
         }
+        if report.findings.iter().any(|found| found.problem.file() == Some(bp5::FileName::Layouts))
+        {
+            out.line("`bp5 repair --layouts-from OTHER PATH` takes layouts from another run of the same program.");
+        }
+        let recoverable = words::steps(&report.recoverable_steps);
+        let data = if self.data && !report.is_sound() { " --data" } else { "" };
+        match (report.is_sound() && report.safe_to_append && report.closed, report.repairable) {
+            (true, _) => {}
+            (false, true) => out.line(format_args!(
+                "`bp5 repair{data} PATH` keeps {recoverable} in place, and `bp5 salvage SRC DST` in a copy."
+            )),
+            (false, false) if report.recoverable_steps.is_empty() => {
+                out.line("`bp5 salvage --partial SRC DST` copies any intact parts; `bp5 explain` shows the bytes.");
+            }
+            (false, false) => out.line(format_args!(
+                "`bp5 salvage SRC DST` copies {recoverable}, and `bp5 repair{data} --drop-lost PATH` keeps them in place."
+            )),
+        }
+    }
+
+    fn caveat(&self, out: &mut Terminal) {
         out.line(match self.data {
             true => "BP5 has no checksums: a changed value shows only if it breaks its block's statistics or payload.",
             false => "BP5 has no checksums, and array data was not read; --data verifies what can be.",
@@ -87,6 +189,10 @@ struct Document<'a> {
     closed: bool,
     safe_to_append: bool,
     data_checked: bool,
+    blocks: u64,
+    verified_blocks: u64,
+    recoverable_steps: Vec<[usize; 2]>,
+    repairable: bool,
     findings: Vec<Entry<'a>>,
 }
 
@@ -111,6 +217,10 @@ impl<'a> Document<'a> {
             closed: report.closed,
             safe_to_append: report.safe_to_append,
             data_checked,
+            blocks: report.blocks,
+            verified_blocks: report.verified_blocks,
+            recoverable_steps: json::runs(&report.recoverable_steps),
+            repairable: report.repairable,
             findings: report.findings.iter().map(Entry::of).collect(),
         }
     }

@@ -7,7 +7,9 @@ mod dump;
 mod explain;
 mod json;
 mod ls;
+mod outcome;
 mod progress;
+mod repair;
 mod salvage;
 mod terminal;
 mod words;
@@ -35,12 +37,14 @@ enum Command {
     Explain(explain::Explain),
     /// Compare two datasets by meaning
     Diff(diff::Diff),
+    /// Mend a dataset in place, so that ADIOS2 reads it and appends to it
+    Repair(repair::Repair),
     /// Copy every whole step to a new dataset
     Salvage(salvage::Salvage),
 }
 
 /// The exit status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Fine = 0,
     /// The dataset is damaged, or the two differ.
@@ -63,6 +67,7 @@ fn main() -> ExitCode {
         Command::Check(check) => check.run(&mut out),
         Command::Explain(explain) => explain.run(&mut out),
         Command::Diff(diff) => diff.run(&mut out),
+        Command::Repair(repair) => repair.run(&mut out),
         Command::Salvage(salvage) => salvage.run(&mut out),
     };
     let status = outcome.and_then(|status| out.finish().map(|()| status)).unwrap_or_else(|error| {

@@ -34,11 +34,24 @@ pub fn runs(runs: &[Range<usize>]) -> String {
 
 /// Such as `steps 0-2, 5` or `step 3`.
 pub fn steps(of: &[Range<usize>]) -> String {
+    numbered("step", of)
+}
+
+pub fn numbered(noun: &str, of: &[Range<usize>]) -> String {
     match of {
-        [] => "no step".into(),
-        [run] if run.len() == 1 => format!("step {}", run.start),
-        _ => format!("steps {}", runs(of)),
+        [] => format!("no {noun}"),
+        [run] if run.len() == 1 => format!("{noun} {}", run.start),
+        _ => format!("{noun}s {}", runs(of)),
     }
+}
+
+/// Parses `N`, `FIRST-LAST` or `FIRST-`.
+pub fn step_range(text: &str) -> Result<Range<usize>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let last = if last.is_empty() { Ok(usize::MAX) } else { last.parse() };
+    let range =
+        first.parse().ok().zip(last.ok()).map(|(first, last)| first..last.saturating_add(1));
+    range.filter(|range| !range.is_empty()).ok_or("expected N, FIRST-LAST or FIRST-")
 }
 
 /// Adds a step that is no earlier than those already there.

@@ -125,6 +125,29 @@ impl EntryLayout {
         }
     }
 
+    /// The counts of an entry's blocks, and their statistics if it has any.
+    pub fn block_lists<'a>(
+        &self,
+        record: &Record<'a>,
+        element_type: ElementType,
+    ) -> Result<(Cursor<'a>, Option<Cursor<'a>>)> {
+        let [_, blocks_at, extents_at, _, counts_at, ..] = self.fixed;
+        let counts = record.array(
+            counts_at,
+            record.word(extents_at, "the extent count")?,
+            8,
+            "the list of counts",
+        )?;
+        let (blocks, size) =
+            (record.word(blocks_at, "the block count")?, 2 * element_type.size() as u64);
+        let statistics = self.min_max.filter(|_| element_type.is_ordered());
+        Ok((
+            counts,
+            statistics
+                .map_or(Ok(None), |at| record.nullable(at, blocks, size, "the statistics"))?,
+        ))
+    }
+
     /// Where the entry starts in its record.
     pub fn offset(&self) -> u64 {
         self.fixed[0]

@@ -60,6 +60,14 @@ impl Header {
         };
         match [header[37], header[38]] {
             FORMAT_VERSION => {}
+            // Every release writes 5.2. BP4 has its active flag here.
+            [5, flag @ (0 | 1)] if header.starts_with(b"ADIOS-BP") => {
+                let message = format!(
+                    "the format is 5.{flag}, not 5.2, as the BP4 engine leaves it when it appends to \
+                     a BP5 dataset; neither engine reads the result"
+                );
+                return Err(damaged(38, message));
+            }
             [5, minor] if header.starts_with(b"ADIOS-BP") => {
                 let message = format!("format 5.{minor} is not the 5.2 that this reader knows");
                 return Err(place(38, Error::unsupported(Rule::IndexHeader, message)));

@@ -9,7 +9,7 @@ use crate::layout::{Field, Layout, Struct};
 use crate::layout_id::LayoutId;
 use crate::record::{Framing, Record, RecordEncoder};
 use crate::type_text::TypeText;
-use crate::{ElementType, Result, Rule, Value};
+use crate::{ByteOrder, ElementType, Result, Rule, Value};
 
 pub const STRUCT_NAME: &str = "MetaData";
 /// Where ADIOS2 and this crate put the count of a rank's data bytes.
@@ -41,6 +41,7 @@ pub struct VariableLayout {
     framing: Framing,
     word_count_at: u64,
     bits_at: u64,
+    data_size_at: u64,
     /// In the order of their bits.
     pub fields: Vec<VariableField>,
     /// The numbers of the fields, ordered by name.
@@ -49,11 +50,11 @@ pub struct VariableLayout {
 
 impl VariableLayout {
     pub fn decode(layout: &Layout<'_>) -> Result<Self> {
-        let (word_count, bits, mut rest) = match &layout.top.fields[..] {
-            [word_count, bits, _data_size, rest @ ..]
+        let (word_count, bits, data_size, mut rest) = match &layout.top.fields[..] {
+            [word_count, bits, data_size, rest @ ..]
                 if layout.top.name == STRUCT_NAME.as_bytes() && word_count.size == 8 =>
             {
-                (word_count, bits, rest)
+                (word_count, bits, data_size, rest)
             }
             _ => return Err(layout.error("the layout is not that of a variable record")),
         };
@@ -78,6 +79,7 @@ impl VariableLayout {
             framing,
             word_count_at: word_count.offset,
             bits_at: bits.offset,
+            data_size_at: data_size.offset,
             fields,
             by_name,
         })
@@ -178,6 +180,36 @@ impl<'a> VariableRecord<'a> {
             ),
         };
         Ok((content, self.record.at(at)?.offset()))
+    }
+}
+
+/// Where things lie, for a tool that accounts for a rank's data or takes something out of a record.
+impl<'a> VariableRecord<'a> {
+    /// The word that counts the rank's data bytes in all segments.
+    pub fn data_size_field(&self) -> Result<Cursor<'a>> {
+        self.record.at(self.layout.data_size_at)?.take(8, "the count of data bytes")
+    }
+
+    pub fn data_size(&self) -> Result<u64> {
+        self.data_size_field()?.u64("the count of data bytes")
+    }
+
+    /// The offset in `md.0` and the mask of each bit that says that this variable is present.
+    pub fn presence_bits(&self, name: &str) -> impl Iterator<Item = (u64, u8)> {
+        self.layout.named(name).filter(|&number| self.is_present(number)).map(|number| {
+            let byte =
+                if self.bits.order() == ByteOrder::Big { (number / 8) ^ 7 } else { number / 8 };
+            (self.bits.offset() + byte as u64, 1 << (number % 8))
+        })
+    }
+
+    /// The counts of an array's blocks, and their statistics if it has any.
+    pub fn block_lists(
+        &self,
+        field: &VariableField,
+    ) -> Result<Option<(Cursor<'a>, Option<Cursor<'a>>)>> {
+        let Slot::Array(entry) = &field.slot else { return Ok(None) };
+        entry.block_lists(&self.record, field.declaration.element_type).map(Some)
     }
 }
 

@@ -78,6 +78,27 @@ impl<'a> Scan<'a> {
         scan
     }
 
+    /// Zeros that begin inside a record leave one that decodes. It would have its data start at the
+    /// beginning of the file, and so put all earlier steps in doubt.
+    pub fn retract_zeroed(&mut self) {
+        let Some((last, earlier)) = self.steps.split_last() else { return };
+        let Some(previous) = earlier.last().or(self.before.last().map(Arc::as_ref)) else { return };
+        let before = previous.data_starts();
+        let goes_back =
+            last.data_starts().iter().any(|(file, start)| Some(start) < before.get(file));
+        let is_broken = |stop: &Error| stop.rule() == Some(Rule::IndexRecordKind);
+        if goes_back
+            && (self.stop.as_ref().is_some_and(is_broken) || !self.witness.confirms(&last.record))
+        {
+            let start = last.extent.start;
+            self.steps.pop();
+            self.starts.retain(|&other| other <= start);
+            let problem =
+                Error::damaged(Rule::DataOrder, "its data starts before that of the step before");
+            self.stop = Some(self.blame(start, problem));
+        }
+    }
+
     /// Where the record that stopped the scan starts.
     pub fn stopped_at(&self) -> Option<u64> {
         self.stop.as_ref().and(self.starts.last().copied())

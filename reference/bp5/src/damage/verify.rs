@@ -1,118 +1,188 @@
-//! Holds array data against the metadata: payloads must decode, and statistics match.
+//! Holds one block's data against its metadata: a payload must decode, and statistics match.
 
-use crate::reader::block::Statistics;
-use crate::{Block, ElementType, Error, ErrorKind, MinMax, Result, Rule, Value, operators};
+use std::ops::Range;
+
+use crate::{
+    Block, ElementType, Error, ErrorKind, FileName, MinMax, Result, Rule, Value, operators,
+};
 
 /// A multiple of the size of every number.
 const CHUNK_BYTES: u64 = 1 << 20;
+/// By default, ADIOS2 starts whatever it adds to a data file at a multiple of this.
+pub(crate) const STRIPE_BYTES: u64 = 4096;
+/// It pads a segment to a multiple of this.
+pub(crate) const PADDING_BYTES: u64 = 16;
 
-/// What this build cannot read may well be sound, and statistics spoiled by NaN lose no data.
+/// What reading a block showed, if nothing was wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Proof {
+    /// Its statistics hold, or its payload decodes.
+    Verified,
+    /// It has neither.
+    Unverifiable { is_zero: bool },
+}
+
+/// What this build cannot read may well be sound, and statistics that are off lose no data.
 pub(crate) fn is_lesser(problem: &Error) -> bool {
-    problem.kind() == ErrorKind::Unsupported || problem.rule() == Some(Rule::StatisticsEdges)
+    problem.kind() == ErrorKind::Unsupported
+        || matches!(problem.rule(), Some(Rule::StatisticsEdges | Rule::AbsentStatistics))
 }
 
-/// The first damage, or else the first lesser problem, which must not hide what `next` would find.
-pub(crate) fn gravest(first: Result<()>, next: impl FnOnce() -> Result<()>) -> Result<()> {
-    match first {
-        Ok(()) => next(),
-        Err(lesser) if is_lesser(&lesser) => {
-            Err(next().err().filter(|problem| !is_lesser(problem)).unwrap_or(lesser))
-        }
-        damage => damage,
+pub(crate) fn is_zero(bytes: &[u8]) -> bool {
+    bytes.iter().all(|&byte| byte == 0)
+}
+
+/// A block's statistics as they are stored, be they NaN or the wrong way round.
+pub(crate) fn stored_range(block: &Block<'_>) -> Option<MinMax> {
+    let (element_type, order) = (block.variable.element_type(), block.variable.byte_order());
+    if !element_type.is_number() || !element_type.is_ordered() {
+        return None;
     }
+    let size = element_type.size();
+    let (min, max) = block.part.min_max().chunks_exact(2 * size).nth(block.index)?.split_at(size);
+    let decode = |bytes| Value::decode(bytes, element_type, order);
+    Some(MinMax { min: decode(min), max: decode(max) })
 }
 
-/// Returns the first damage, or else the first lesser problem. `progress` is told of bytes read.
-pub(crate) fn verify_blocks<'a>(
-    blocks: impl Iterator<Item = Block<'a>>,
-    progress: &mut dyn FnMut(u64),
-) -> Result<()> {
-    let (mut chunk, mut verified) = (Vec::new(), Ok(()));
-    for block in blocks.filter(Block::has_data) {
-        let place = |problem: Error| {
-            block.variable.place(problem.within(format_args!("block {}", block.number())))
-        };
-        verified = gravest(verified, || verify_block(block, &mut chunk, progress).map_err(place));
-    }
-    verified
+/// The range of some of a block's elements, as they lie in its file.
+pub(crate) fn range_of(block: &Block<'_>, elements: &mut [u8]) -> Option<MinMax> {
+    let element_type = block.variable.element_type();
+    block.variable.byte_order().swap_with_native(elements, element_type.size());
+    MinMax::of_bytes(elements, element_type)
 }
 
-fn verify_block(
-    block: Block<'_>,
-    chunk: &mut Vec<u8>,
-    progress: &mut dyn FnMut(u64),
-) -> Result<()> {
-    let (variable, element_type) = (block.variable, block.variable.element_type());
-    let (mut found, mut has_nan) = (None, false);
-    let mut take = |elements: &mut [u8]| {
-        if element_type.is_number() && element_type.is_ordered() {
-            variable.byte_order().swap_with_native(elements, element_type.size());
-            found = MinMax::merge(found.take(), MinMax::of_bytes(elements, element_type));
-            has_nan = has_nan || holds_nan(elements, element_type);
-        }
-        progress(elements.len() as u64);
-    };
-
-    let (file, bytes) = block.extent()?;
-    if let Some(operator) = block.operator_number()? {
-        block.decode_payload()?.chunks_mut(CHUNK_BYTES as usize).for_each(&mut take);
+/// Verifies a block on the assumption that it lies at `bytes`.
+pub(crate) fn verify_at(block: Block<'_>, file: FileName, bytes: Range<u64>) -> Result<Proof> {
+    let (files, stored) = (&block.variable.dataset().files, stored_range(&block));
+    let mut seen = Seen { is_zero: true, ..Seen::default() };
+    files.require(file, bytes.clone())?;
+    if block.has_operator() {
+        let payload = files.read(file, bytes.clone())?;
+        let decoded = block.decode(file, bytes.start, &payload);
+        let mut elements = decoded.map_err(|problem| unless_garbage(problem, &payload))?;
         // Statistics are those of the elements before they were encoded.
-        if operators::is_lossy(operator) {
-            return Ok(());
+        if stored.is_none() || payload.first().is_some_and(|&number| operators::is_lossy(number)) {
+            return Ok(Proof::Verified);
         }
+        elements.chunks_mut(CHUNK_BYTES as usize).for_each(|chunk| seen.take(&block, chunk));
     } else {
-        for offset in bytes.clone().step_by(CHUNK_BYTES as usize) {
-            chunk.resize(CHUNK_BYTES.min(bytes.end - offset) as usize, 0);
-            variable.dataset().files.read_into(file, offset, chunk)?;
-            take(chunk);
+        for start in bytes.clone().step_by(CHUNK_BYTES as usize) {
+            seen.take(&block, &mut files.read(file, start..bytes.end.min(start + CHUNK_BYTES))?);
         }
     }
-
-    let stored = match block.statistics() {
-        Statistics::Unknown => return Ok(()),
-        Statistics::Known(stored) => Some(stored),
-        Statistics::Nothing => None,
-    };
-    // Equality of values, not of bits: other writers do not tell the two zeros apart.
-    if stored == found {
-        return Ok(());
+    match stored {
+        Some(stored) => seen.judge(&block, &stored).map_err(|error| error.at(file, bytes.start)),
+        None => Ok(Proof::Unverifiable { is_zero: seen.is_zero }),
     }
-    let describe = |of: &Option<MinMax>| {
-        of.as_ref().map_or("nothing".into(), |of| format!("{} to {}", of.min, of.max))
-    };
-    let message = format!(
-        "its statistics say {}, but its data spans {}",
-        describe(&stored),
-        describe(&found)
-    );
-    let is_infinite = |value: &Value| {
-        value
-            .convert(ElementType::F64)
-            .is_ok_and(|wide| wide.get::<f64>().is_some_and(f64::is_infinite))
-    };
-    let problem = match has_nan
-        || found.is_some_and(|found| is_infinite(&found.min) && found.min == found.max)
-    {
-        true => Error::damaged(Rule::StatisticsEdges, message)
-            .and("ADIOS2 gets them wrong for NaN and infinities"),
-        false => Error::damaged(Rule::Statistics, message),
-    };
-    Err(problem.at(file, bytes.start))
 }
 
-fn holds_nan(elements: &[u8], element_type: ElementType) -> bool {
-    // No early exit, so that the scan compiles to vector instructions.
-    match element_type {
-        ElementType::F32 => elements
-            .as_chunks()
-            .0
-            .iter()
-            .fold(false, |seen, &x| seen | f32::from_ne_bytes(x).is_nan()),
-        ElementType::F64 => elements
-            .as_chunks()
-            .0
-            .iter()
-            .fold(false, |seen, &x| seen | f64::from_ne_bytes(x).is_nan()),
-        _ => false,
+/// An operator of the future would keep to the header that all have: its third and fourth byte are 0.
+fn unless_garbage(problem: Error, payload: &[u8]) -> Error {
+    match (problem.file().zip(problem.offset()), payload) {
+        (Some((file, offset)), &[number, _, third, fourth, ..])
+            if operators::name(number).starts_with("number") && [third, fourth] != [0, 0] =>
+        {
+            Error::damaged(Rule::Payload, "its payload has no operator's header").at(file, offset)
+        }
+        _ => problem,
+    }
+}
+
+#[derive(Default)]
+struct Seen {
+    is_zero: bool,
+    range: Option<MinMax>,
+    pairwise: Pairwise,
+}
+
+impl Seen {
+    fn take(&mut self, block: &Block<'_>, elements: &mut [u8]) {
+        self.is_zero = self.is_zero && is_zero(elements);
+        self.range = MinMax::merge(self.range.take(), range_of(block, elements));
+        match block.variable.element_type() {
+            ElementType::F32 => {
+                elements
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .for_each(|&x| self.pairwise.take(f32::from_ne_bytes(x).into()));
+            }
+            ElementType::F64 => {
+                elements
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .for_each(|&x| self.pairwise.take(f64::from_ne_bytes(x)));
+            }
+            _ => {}
+        }
+    }
+
+    fn judge(self, block: &Block<'_>, stored: &MinMax) -> Result<Proof> {
+        let nothing = MinMax::of_nothing(block.variable.element_type());
+        // Equality of values, not of bits: other writers do not tell the two zeros apart.
+        if self.range.as_ref().or(nothing.as_ref()) == Some(stored) {
+            return Ok(Proof::Verified);
+        }
+        let describe = |range: Option<&MinMax>| match range {
+            Some(MinMax { min, max }) if range != nothing.as_ref() => format!("{min} to {max}"),
+            _ => "nothing".into(),
+        };
+        let (says, spans) = (describe(Some(stored)), describe(self.range.as_ref()));
+        let problem = |rule| {
+            Error::damaged(rule, format!("its statistics say {says}, but its data spans {spans}"))
+        };
+        let wide = |value: &Value| value.convert(ElementType::F64).ok()?.get::<f64>();
+        let (min, max) = wide(&stored.min).zip(wide(&stored.max)).unwrap_or_default();
+        let is_one_infinity = self.range.as_ref().is_some_and(|range| {
+            range.min == range.max && wide(&range.min).is_some_and(f64::is_infinite)
+        });
+        let is_from_adios2 = block.variable.dataset().header.writer_version.is_some();
+
+        match self.pairwise.explains(min, max) {
+            // A reader takes these for unknown, so they mislead nobody.
+            true if min.is_nan() || max.is_nan() => Ok(Proof::Verified),
+            is_explained if is_explained || is_one_infinity => {
+                Err(problem(Rule::StatisticsEdges)
+                    .and("ADIOS2 gets them wrong for NaN and infinities"))
+            }
+            _ if is_from_adios2 && nothing.as_ref() == Some(stored) => {
+                Err(problem(Rule::AbsentStatistics)
+                    .and("ADIOS2 2.8 leaves them unset for spans and ghost cells"))
+            }
+            _ => Err(problem(Rule::Statistics)),
+        }
+    }
+}
+
+/// The extremes as C++'s `std::minmax_element` finds them, which ADIOS2 uses. It orders each pair
+/// of elements first, so a NaN may stay the minimum for good, or make it forget the maximum so far.
+#[derive(Default)]
+struct Pairwise {
+    extremes: Option<(f64, f64)>,
+    unpaired: Option<f64>,
+    has_nan: bool,
+}
+
+impl Pairwise {
+    fn take(&mut self, element: f64) {
+        self.has_nan |= element.is_nan();
+        let Some(first) = self.unpaired.take() else { return self.unpaired = Some(element) };
+        let (low, high) = if element < first { (element, first) } else { (first, element) };
+        let (min, max) = self.extremes.unwrap_or((low, high));
+        self.extremes =
+            Some((if low < min { low } else { min }, if high < max { max } else { high }));
+    }
+
+    /// Whether a NaN in the block accounts for this stored range.
+    fn explains(&self, min: f64, max: f64) -> bool {
+        let found = match (self.extremes, self.unpaired) {
+            (Some((min, max)), Some(last)) if last < min => (last, max),
+            (Some((min, max)), Some(last)) => (min, if last < max { max } else { last }),
+            (extremes, last) => extremes.or(last.zip(last)).unwrap_or_default(),
+        };
+        let same = |a: f64, b: f64| a == b || (a.is_nan() && b.is_nan());
+        // Other writers let one NaN spoil both.
+        self.has_nan && (same(found.0, min) && same(found.1, max) || min.is_nan() && max.is_nan())
     }
 }

@@ -81,7 +81,6 @@ impl<'a> Block<'a> {
     }
 
     /// Whether some of its cells lie outside the variable's shape.
-    #[allow(dead_code)]
     pub(crate) fn overhangs(&self) -> bool {
         let placed = self.start().zip(self.variable.shape()).filter(|_| !self.count().contains(&0));
         placed.is_some_and(|(start, shape)| !is_inside(start, self.count(), shape))
@@ -90,6 +89,11 @@ impl<'a> Block<'a> {
     /// Whether any bytes of a data file belong to the block.
     pub(crate) fn has_data(&self) -> bool {
         self.value().is_none() && self.byte_length() > 0 && self.location() != NO_DATA
+    }
+
+    /// Whether it has data, or is empty and still has a payload.
+    pub(crate) fn takes_space(&self) -> bool {
+        self.value().is_none() && self.stored_length() > 0 && self.location() != NO_DATA
     }
 
     /// The bytes in the block's elements.
@@ -131,10 +135,13 @@ impl<'a> Block<'a> {
         let (file, bytes) = self.extent()?;
         let dataset = &self.part.step.dataset;
         dataset.require(file, bytes.clone())?;
-        let payload = dataset.read_new(file, bytes.clone())?;
-        let payload =
-            Cursor::new(&payload, file, bytes.start, dataset.header.byte_order, Rule::Payload);
+        self.decode(file, bytes.start, &dataset.read_new(file, bytes)?)
+    }
 
+    /// As [`decode_payload`](Self::decode_payload), from bytes that lie at `offset` in `file`.
+    pub(crate) fn decode(&self, file: FileName, offset: u64, payload: &[u8]) -> Result<Vec<u8>> {
+        let dataset = &self.part.step.dataset;
+        let payload = Cursor::new(payload, file, offset, dataset.header.byte_order, Rule::Payload);
         let mut count = self.count().to_vec();
         if dataset.header.array_order == ArrayOrder::ColumnMajor {
             count.reverse();

@@ -51,13 +51,13 @@ impl Index {
             .map(|&(_, position)| position)
     }
 
-    pub fn push(&mut self, step: IndexedStep) {
+    fn push(&mut self, step: IndexedStep) {
         self.steps.push(Arc::new(step));
         self.note_data_starts(self.steps.len() - 1);
     }
 
-    pub fn truncate(&mut self, steps: usize) {
-        self.steps.truncate(steps);
+    pub fn set_steps(&mut self, steps: Vec<Arc<IndexedStep>>) {
+        self.steps = steps;
         self.data_starts.clear();
         (0..self.steps.len()).for_each(|step| self.note_data_starts(step));
     }

@@ -1,5 +1,6 @@
 //! What the records of `md.idx` commit, as plain data.
 
+use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
@@ -14,6 +15,18 @@ pub(crate) struct IndexedStep {
     /// The record's number among all records, and where it lies in `md.idx`.
     pub record_number: usize,
     pub extent: Range<u64>,
+}
+
+impl IndexedStep {
+    /// Where the step's data begins in each file that it uses.
+    pub fn data_starts(&self) -> BTreeMap<u64, u64> {
+        let mut starts = BTreeMap::new();
+        for (rank, &file) in self.map.file_of_rank.iter().enumerate() {
+            let start = starts.entry(file).or_insert(u64::MAX);
+            *start = self.record.segments(rank).positions().fold(*start, u64::min);
+        }
+        starts
+    }
 }
 
 /// How far some records of `md.idx` can be trusted.

@@ -1,5 +1,6 @@
 //! One step as it lies in `md.0`, its records still undecoded.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -28,6 +29,16 @@ pub(crate) struct StoredStep {
 
 impl StoredStep {
     pub fn read(dataset: &Arc<Dataset>, index: &Index, number: usize) -> Result<Self> {
+        Self::read_without(dataset, index, number, &BTreeSet::new())
+    }
+
+    /// As if the `lost` ranks had no variable record.
+    pub fn read_without(
+        dataset: &Arc<Dataset>,
+        index: &Index,
+        number: usize,
+        lost: &BTreeSet<usize>,
+    ) -> Result<Self> {
         let indexed = index.steps[number].clone();
         let Range { start, end } = indexed.record.metadata;
         index.overwritten.require_spared(FileName::Metadata, &(start..end))?;
@@ -37,7 +48,7 @@ impl StoredStep {
         let table = StepTable::decode(cursor, end - start, ranks)?;
 
         let layout = |rank| match table.variable_record(cursor, rank)? {
-            record if record.is_empty() => Ok(None),
+            record if record.is_empty() || lost.contains(&rank) => Ok(None),
             record => dataset.layouts.of_variables(record).map(Some),
         };
         let limit = |&file| index.data_start(file, number + 1).unwrap_or(u64::MAX);

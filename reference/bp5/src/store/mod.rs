@@ -119,7 +119,6 @@ impl Files {
     }
 
     /// Closes every file, and the index last.
-    #[allow(dead_code)]
     pub fn close_all(&self) -> Result<()> {
         let mut files = self.list()?;
         files.sort();

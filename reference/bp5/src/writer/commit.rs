@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::collections::HashSet;
-use std::io;
 use std::ops::Range;
 
 use super::definitions::Definitions;
@@ -15,7 +14,7 @@ use crate::format::layout::Entry;
 use crate::format::layout_id::LayoutId;
 use crate::format::step::StepTable;
 use crate::store::{Files, gather};
-use crate::{Error, ErrorKind, FileName, Result, Rule, WriterOptions};
+use crate::{Error, FileName, Result, WriterOptions};
 
 /// The three metadata files, and the lock that makes them this writer's alone.
 pub(super) struct Committer {
@@ -40,14 +39,7 @@ impl Committer {
         let file_of_rank = (0..ranks).map(|rank| rank * file_count / ranks).collect();
         let map = WriterMap { aggregators: file_count, data_files: file_count, file_of_rank };
 
-        let lock = files.0.lock().map_err(|cause| match cause.kind() {
-            io::ErrorKind::WouldBlock => {
-                let message = "another writer has this dataset open; nothing was changed";
-                Error::new(ErrorKind::Conflict, message).citing(Rule::SingleWriter)
-            }
-            _ => Error::io("lock the dataset", cause),
-        })?;
-        let Existing { header, map: last_map, layouts, definitions } =
+        let (Existing { header, map: last_map, layouts, definitions }, lock) =
             prepare::files(files, options)?;
         let committer = Self {
             files: files.clone(),
@@ -85,9 +77,11 @@ impl Committer {
 
         self.require_unchanged()?;
         self.layouts.append(&layouts)?;
-        gather(StepTable::encode(&records), &records, |bytes| self.metadata.append(bytes))?;
         if self.durable {
             self.layouts.sync()?;
+        }
+        gather(StepTable::encode(&records), &records, |bytes| self.metadata.append(bytes))?;
+        if self.durable {
             self.metadata.sync()?;
         }
         let commit = self.index_records(parts, start..self.metadata.length());

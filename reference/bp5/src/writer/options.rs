@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::store::{Directory, Files, Store};
-use crate::{ArrayOrder, Error, ErrorKind, FileName, Result, Rule, Writer};
+use crate::{ArrayOrder, Error, ErrorKind, Result, Rule, Writer};
 
 /// What becomes of a dataset that is already there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -13,7 +13,8 @@ pub enum Mode {
     /// It is replaced.
     #[default]
     Create,
-    /// New steps follow its last. A damaged dataset is refused; where there is none, one is created.
+    /// New steps follow its last. A damaged dataset is refused, as is one whose index lacks more
+    /// than the step that its writer was killed in. Where there is none, one is created.
     Append,
     /// New steps follow its first so many, which must be intact. The rest are discarded.
     AppendAfter(usize),
@@ -108,7 +109,6 @@ impl WriterOptions {
 
     pub(super) fn files(&self, path: &Path) -> Result<Files> {
         self.file_count()?;
-        require_no_foreign_data(path)?;
         let is_occupied =
             path.read_dir().map_or(path.exists(), |mut entries| entries.next().is_some());
         let directory = match self.mode {
@@ -132,21 +132,5 @@ impl WriterOptions {
                 format!("{} ranks cannot write {files} data files", self.ranks),
             )),
         }
-    }
-}
-
-/// A new dataset deletes every `data.N`. With no metadata beside them, those are somebody else's.
-fn require_no_foreign_data(path: &Path) -> Result<()> {
-    let entries = path.read_dir().into_iter().flatten().flatten();
-    let files = entries.filter_map(|entry| FileName::parse(entry.file_name().to_str()?));
-    // Metadata files sort first.
-    match files.min() {
-        Some(data @ FileName::Data(_)) => {
-            let message = format!(
-                "{path:?} is no dataset, but holds a file {data} that writing one would delete"
-            );
-            Err(Error::new(ErrorKind::NotBp5, message))
-        }
-        _ => Ok(()),
     }
 }

@@ -25,9 +25,10 @@ fn no_cut_goes_unnoticed_or_gives_wrong_values() {
             assert!(!report.is_sound() && !blames_a_second_writer(&report), "{context}");
             let whole: Vec<_> = whole_steps(&report).iter().map(|&step| step as u32).collect();
             assert!(readable(&dataset).starts_with(&whole), "{context}");
+            let saved = salvaged(&dataset).map_or(vec![], |(copy, _)| readable(&copy));
             assert_eq!(
-                salvaged(&dataset).map_or(vec![], |(copy, _)| readable(&copy)),
-                whole,
+                saved,
+                if file == FileName::Index { vec![0, 1] } else { whole },
                 "{context}"
             );
         }

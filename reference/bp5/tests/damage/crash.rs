@@ -45,9 +45,17 @@ fn require_resumable(dataset: &Memory, allowed: &[Vec<u32>; 2], context: &str) {
     let (mut steps, report) = (readable(dataset), check(dataset));
     assert!(allowed.contains(&steps), "{context}: {steps:?} is not among {allowed:?}");
     assert_eq!(report.intact_steps(), steps.len(), "{context}");
-    assert!(report.safe_to_append, "{context}: {}", findings(&report));
 
-    let writer = Run::RICH.options().mode(Mode::Append).open_store(dataset.clone());
+    // An index that lacks its only step, or several, may have lost them: the writer must be told.
+    let open = |mode| Run::RICH.options().mode(mode).open_store(dataset.clone());
+    let writer = open(Mode::Append).or_else(|refusal| {
+        let is_rolling_back = allowed[0].len() > allowed[1].len();
+        assert!(
+            !report.safe_to_append && (steps.is_empty() || is_rolling_back),
+            "{context}: {refusal}"
+        );
+        open(Mode::AppendAfter(steps.len()))
+    });
     let mut writer = writer.unwrap_or_else(|error| panic!("{context}: {error}"));
     Run::RICH.commit(&mut writer, RESUMED).unwrap();
     writer.close().unwrap();
@@ -125,7 +133,7 @@ fn a_durable_commit_syncs_everything_else_before_it_writes_the_index() {
     let order: Vec<_> = store.changes()[opened..].iter().map(describe).collect();
     assert_eq!(
         order.join(", "),
-        "write data.0, sync data.0, write mmd.0, write md.0, sync mmd.0, sync md.0, \
+        "write data.0, sync data.0, write mmd.0, sync mmd.0, write md.0, sync md.0, \
          write md.idx, sync md.idx"
     );
 }

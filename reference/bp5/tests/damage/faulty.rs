@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use bp5::FileName;
@@ -50,6 +51,8 @@ pub struct Faulty {
     pub memory: Memory,
     fault: Option<Fault>,
     forbidden: Option<FileName>,
+    failing_read: Option<usize>,
+    reads: Arc<AtomicUsize>,
     changes: Arc<Mutex<Vec<Change>>>,
 }
 
@@ -65,6 +68,15 @@ impl Faulty {
     /// One file cannot be opened, as if it were another user's.
     pub fn forbidding(memory: Memory, file: FileName) -> Self {
         Self { memory, forbidden: Some(file), ..Self::default() }
+    }
+
+    /// The read of this number fails, as on a bad day of a network file system.
+    pub fn failing_read(memory: Memory, read: usize) -> Self {
+        Self { memory, failing_read: Some(read), ..Self::default() }
+    }
+
+    pub fn reads(&self) -> usize {
+        self.reads.load(Ordering::Relaxed)
     }
 
     /// The changes attempted so far.
@@ -100,6 +112,9 @@ impl Store for Faulty {
     }
 
     fn read_at(&self, file: FileName, offset: u64, out: &mut [u8]) -> io::Result<()> {
+        if self.failing_read == Some(self.reads.fetch_add(1, Ordering::Relaxed)) {
+            return Err(io::Error::other("input/output error"));
+        }
         self.memory.read_at(file, offset, out)
     }
 

@@ -1,11 +1,13 @@
 //! What becomes of a dataset when writes fail, files are cut, bytes change or writers collide.
 
 mod accidents;
+mod clues;
 mod corruption;
 mod crash;
 mod faulty;
 #[cfg(unix)]
 mod processes;
+mod repair;
 mod run;
 mod salvage;
 mod second_writer;

@@ -42,7 +42,7 @@ fn lines(child: &mut Child) -> impl Iterator<Item = String> + use<> {
 /// How many steps the dataset has, all of them right.
 fn verified_steps(path: &Path) -> usize {
     let report = Check::new().data(true).run(path).unwrap();
-    assert!(report.is_sound() && report.safe_to_append, "{}", crate::findings(&report));
+    assert!(report.is_sound(), "{}", crate::findings(&report));
     let labels: Vec<_> =
         Reader::open(path).unwrap().steps().map(|step| verified(step).unwrap()).collect();
     assert!(labels.iter().copied().eq(0..labels.len() as u32), "{labels:?}");

@@ -1,5 +1,6 @@
 //! A simulation whose every step can be verified on its own: all its values follow from its label.
 
+use bp5::repair::Repair;
 use bp5::salvage::{self, Salvage};
 use bp5::store::{Memory, Store};
 use bp5::{Attribute, Placement, Reader, Result, Selection, Step, Writer, WriterOptions};
@@ -100,4 +101,24 @@ pub fn salvaged(dataset: &Memory) -> Result<(Memory, salvage::Report)> {
         _ => assert!(copy.files().is_empty()),
     }
     Ok((copy, report?))
+}
+
+/// A repaired copy of a dataset; none if it cannot be mended. Requires that its data is unchanged,
+/// that nothing is wrong with it, and that undoing the repair restores every byte.
+#[track_caller]
+pub fn repaired(dataset: &Memory, repair: Repair<'_>) -> Option<Memory> {
+    let (before, copy) = (dataset.files(), dataset.files().into_iter().collect::<Memory>());
+    let (report, undo) = repair.run_store(copy.clone()).unwrap();
+    let after = copy.files();
+    assert!(
+        before
+            .iter()
+            .all(|(file, bytes)| crate::METADATA_FILES.contains(file) || after[file] == *bytes)
+    );
+    undo().unwrap();
+    assert!(copy.files() == before && (report.obstacle.is_none() || after == before));
+
+    let mended: Memory = report.obstacle.is_none().then(|| after.into_iter().collect())?;
+    assert_eq!(crate::findings(&crate::check(&mended)), "");
+    Some(mended)
 }

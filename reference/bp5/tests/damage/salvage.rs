@@ -57,6 +57,17 @@ fn without_record_of(dataset: &Memory, step: usize) -> Memory {
     changed(dataset, FileName::Index, |index| index[start] = b'?')
 }
 
+/// The step's attributes still read.
+fn without_variables_of(dataset: &Memory, step: usize) -> Memory {
+    let (start, _) =
+        index_records(dataset).into_iter().filter(|record| record.1).nth(step).unwrap();
+    let reader = Reader::from_store(dataset.clone()).unwrap();
+    let position =
+        reader.byte_order().unsigned(&dataset.files()[&FileName::Index][start + 9..][..8]);
+    let first_layout_id = position as usize + 8 + 16 * reader.step(step).unwrap().ranks();
+    changed(dataset, FileName::Metadata, |steps| steps[first_layout_id + 5] ^= 1)
+}
+
 fn lost_steps(report: &bp5::salvage::Report) -> Vec<usize> {
     report.lost.iter().map(|&(step, _)| step).collect()
 }
@@ -101,7 +112,7 @@ fn the_overlapping_segments_of_ranks_that_share_a_file_are_copied_once() {
 
 #[test]
 fn attributes_of_a_lost_step_move_to_the_next() {
-    let (copy, report) = salvaged(&without_record_of(&Run::RICH.dataset(4), 1)).unwrap();
+    let (copy, report) = salvaged(&without_variables_of(&Run::RICH.dataset(4), 1)).unwrap();
     assert_eq!(report.moved_attributes, ["step 1"]);
     let (sound, copy) =
         (Reader::from_store(Run::RICH.dataset(4)).unwrap(), Reader::from_store(copy).unwrap());
@@ -116,13 +127,13 @@ fn attributes_that_cannot_be_read_are_owned_up_to() {
     let (_, report) =
         salvaged(&changed(&sound, FileName::Metadata, |steps| steps[8] ^= 8)).unwrap();
     assert_eq!((lost_steps(&report), report.may_lack_attributes), (vec![0], true));
-    assert!(!salvaged(&without_record_of(&sound, 0)).unwrap().1.may_lack_attributes);
+    assert!(!salvaged(&without_variables_of(&sound, 0)).unwrap().1.may_lack_attributes);
 }
 
 #[test]
 fn attributes_move_within_a_big_endian_dataset() {
     let sound = golden("adios2-2.10.2/s390x-linux/ten-steps");
-    let (copy, report) = salvaged(&without_record_of(&sound, 0)).unwrap();
+    let (copy, report) = salvaged(&without_variables_of(&sound, 0)).unwrap();
     assert_eq!((report.kept_steps(), report.moved_attributes.len()), (9, 5));
     assert!(contents(&copy, 0) == contents(&sound, 1));
     // ADIOS2 takes the values for big-endian whatever their layout says, so no other may be added.
@@ -131,7 +142,8 @@ fn attributes_move_within_a_big_endian_dataset() {
 
 #[test]
 fn a_lost_last_step_adds_its_new_attributes_but_changes_none() {
-    let (copy, report) = salvaged(&shortened(&Run::RICH.dataset(3), FileName::Index, 10)).unwrap();
+    let (copy, report) =
+        salvaged(&shortened(&Run::RICH.dataset(3), FileName::Data(0), 10)).unwrap();
     assert_eq!((lost_steps(&report), report.uncounted.is_none()), (vec![2], true));
     assert_eq!(
         (report.moved_attributes, report.stale_attributes),
@@ -150,7 +162,7 @@ fn steps_cut_from_the_metadata_are_listed() {
 }
 
 #[test]
-fn a_damaged_index_record_costs_only_its_own_step() {
+fn a_damaged_index_record_costs_at_most_its_own_step() {
     for run in [Run::SIMPLE, Run::RICH] {
         let sound = run.dataset(4);
         for (step, &(start, _)) in index_records(&sound)[1..].iter().enumerate() {
@@ -159,8 +171,10 @@ fn a_damaged_index_record_costs_only_its_own_step() {
             for at in swept(start..start + 33) {
                 let source = changed(&sound, FileName::Index, |index| index[at] ^= 0x18);
                 let (copy, report) = salvaged(&source).unwrap();
-                assert_eq!(readable(&copy), others, "byte {at} of {run:?}");
-                assert_eq!(lost_steps(&report), [step], "byte {at} of {run:?}");
+                // No other step shows where this one flushes.
+                let may_be_lost = run.flushes && lost_steps(&report) == [step];
+                let expected = if may_be_lost { others.clone() } else { vec![0, 1, 2, 3] };
+                assert_eq!(readable(&copy), expected, "byte {at} of {run:?}");
             }
         }
     }
@@ -168,20 +182,60 @@ fn a_damaged_index_record_costs_only_its_own_step() {
 
 /// With the wrong map, the appended steps would be looked for in the wrong files.
 #[test]
-fn no_step_is_recovered_whose_writer_map_may_be_lost() {
+fn a_lost_writer_map_is_found_by_the_statistics() {
     let source = Run::RICH.dataset(2);
     let other_files = Run { data_files: 3, ..Run::RICH };
     let mut writer = other_files.options().mode(Mode::Append).open_store(source.clone()).unwrap();
     (2..4).for_each(|label| other_files.commit(&mut writer, label).unwrap());
     writer.close().unwrap();
 
-    assert_eq!(readable(&salvaged(&without_record_of(&source, 1)).unwrap().0), [0, 2, 3]);
-    assert_eq!(readable(&salvaged(&without_record_of(&source, 2)).unwrap().0), [0, 1, 3]);
     let (second_map, _) = index_records(&source)[3];
+    let without_map = changed(&source, FileName::Index, |index| index[second_map] = 0);
+    for damaged in [without_record_of(&source, 1), without_record_of(&source, 2), without_map] {
+        assert_eq!(readable(&salvaged(&damaged).unwrap().0), [0, 1, 2, 3]);
+    }
+}
+
+fn salvaged_by(salvage: Salvage<'_>, source: &Memory) -> (Reader, bp5::salvage::Report) {
+    let copy = Memory::default();
+    let report = salvage.run_store(source.clone(), copy.clone()).unwrap();
+    assert_eq!(findings(&bp5::check::Check::new().data(true).run_store(copy.clone()).unwrap()), "");
+    (Reader::from_store(copy).unwrap(), report)
+}
+
+#[test]
+fn steps_can_keep_their_numbers_and_be_chosen() {
+    let source = without_variables_of(&Run::RICH.dataset(5), 2);
+    let (copy, report) = salvaged_by(Salvage::new().keep_numbers(true).steps(1..4), &source);
+    assert_eq!((&report.kept, &report.empty), (&vec![1..2, 3..4], &vec![0..1, 2..3]));
+    assert_eq!(copy.variables().unwrap()["v"].steps, [1, 3]);
+    assert!((0..4).all(|step| copy.attributes_at(step).unwrap()["latest"] == (step as u32).into()));
+
+    let (copy, _) = salvaged_by(Salvage::new().steps(3..4), &source);
+    assert_eq!((copy.step_count(), copy.attributes().unwrap().len()), (1, 5));
+}
+
+#[test]
+fn a_partial_step_keeps_each_block_that_still_means_what_it_did() {
+    let sound = Run { data_files: 3, ..Run::RICH }.dataset(1);
+    let cells = |copy: &Reader, name| {
+        Vec::from_iter(
+            copy.step(0).unwrap().variable(name).unwrap().read::<f64>(&Selection::all()).unwrap(),
+        )
+    };
     let (copy, report) =
-        salvaged(&changed(&source, FileName::Index, |index| index[second_map] = 0)).unwrap();
-    assert_eq!((readable(&copy), lost_steps(&report)), (vec![0, 1], vec![2, 3]));
-    assert!(report.lost.iter().all(|(_, reason)| reason.file() == Some(FileName::Index)));
+        salvaged_by(Salvage::new().partial(true), &shortened(&sound, FileName::Data(1), 24));
+    assert_eq!(cells(&copy, "v"), [0.1, 1.1, 0.0, 0.0, 4.1, 5.1]);
+    // The rows after a lost block of a joined array would move up.
+    assert_eq!(cells(&copy, "w"), [-0.1, -1.1]);
+    let missing: Vec<_> =
+        report.missing.iter().map(|missing| format!("{:?}", missing.what)).collect();
+    assert_eq!(missing, [r#"Blocks("v", [1..2])"#, r#"Blocks("w", [1..3])"#]);
+
+    let (copy, report) =
+        salvaged_by(Salvage::new().partial(true), &without_variables_of(&sound, 0));
+    assert_eq!(cells(&copy, "v"), [0.0, 0.0, 2.1, 3.1, 4.1, 5.1]);
+    assert_eq!(report.vanished, ["label", "w"]);
 }
 
 #[test]

@@ -40,7 +40,7 @@ pub fn explain(
     show: &mut dyn FnMut(Note<'_>) -> ControlFlow<()>,
 ) -> Result<Report> {
     let files = Files(Arc::new(store));
-    let report = Check::new().run_files(&files, &mut |_, _| Ok(()))?;
+    let report = Check::new().run_files(&files)?;
     let mut notes = Notes { show, findings: Vec::new(), is_over: false };
 
     let length = notes.begin(&files, FileName::Index, &report)?;

@@ -1,28 +1,28 @@
-//! Copies the whole steps of a damaged dataset to a new, closed one.
+//! Copies what survives of a damaged dataset to a new, closed one.
 //!
-//! A step is whole if [`Check`] finds no error in it, its data included. Its records and blocks are
-//! copied as stored, so operators, structs, long doubles, byte order and ranks all stay as they were.
+//! A step is whole if a [check](crate::check) finds no error in it, its data included. Records and
+//! blocks are copied as stored, so operators, structs, long doubles, byte order and ranks all stay.
 
-mod attributes;
-mod output;
-mod recovery;
+mod copy;
 
+use std::fs;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
-use std::{fs, io};
 
-use output::Output;
-
-use crate::check::{self, Check, Inspected, Progress};
+use super::inspection::Meter;
+use super::plan::{Hints, Plan};
+use super::rewrite::{self, Choices};
+use crate::check::Progress;
 use crate::store::{Directory, Files, Store};
-use crate::{Error, ErrorKind, FileName, Reader, Result};
+use crate::{ArrayOrder, Error, ErrorKind, FileName, Result};
 
 /// What was saved and what was lost. Steps have the numbers that they are stored under in the source.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
-    /// The runs of steps that the destination holds, in order. It numbers them anew from 0.
+    /// The runs of steps that the destination holds, in order. It numbers them anew from 0,
+    /// unless it [keeps their numbers](Self::keeps_numbers).
     pub kept: Vec<Range<usize>>,
     /// Each step that was left out, and why.
     pub lost: Vec<(usize, Error)>,
@@ -39,10 +39,51 @@ pub struct Report {
     /// Whether the source showed its steps as one and the destination does not, since the blocks of
     /// the lost steps would read as holes.
     pub unflattened: bool,
+    /// Whether each kept step has the number that it had.
+    pub keeps_numbers: bool,
+    /// The steps that stand in for others to that end, with their attributes and no variables.
+    pub empty: Vec<Range<usize>>,
+    /// The steps whose index records were worked out from `md.0`.
+    pub rebuilt: Vec<Range<usize>>,
+    /// What is missing from steps that were kept in part.
+    pub missing: Vec<Missing>,
+    /// Whether a lost step has variables or blocks that a [partial](Salvage::partial) salvage keeps.
+    pub has_intact_parts: bool,
+    /// The variables that the source has and no kept step does.
+    pub vanished: Vec<String>,
+    /// Each attribute that changed its type, and the name under which its later values are kept,
+    /// since ADIOS2 would not open the dataset otherwise.
+    pub renamed_attributes: Vec<(String, String)>,
+    /// The array order that was assumed, if the header that said it is lost.
+    pub assumed_array_order: Option<ArrayOrder>,
+}
+
+/// Something that a step was kept without.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Missing {
+    /// The step.
+    pub step: usize,
+    /// What it lacks.
+    pub what: What,
+    /// The damage that cost it.
+    pub reason: Error,
+}
+
+/// A part of a step.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum What {
+    /// All that this rank wrote. The blocks of later ranks move up.
+    Rank(usize),
+    /// The variable of this name.
+    Variable(String),
+    /// These runs of a variable's blocks. They stay as empty blocks.
+    Blocks(String, Vec<Range<usize>>),
 }
 
 impl Report {
-    /// How many steps the destination holds.
+    /// How many steps were kept, whole or in part.
     pub fn kept_steps(&self) -> usize {
         self.kept.iter().map(Range::len).sum()
     }
@@ -57,35 +98,75 @@ impl Report {
 /// ```
 #[must_use]
 pub struct Salvage<'a> {
-    check: Check<'a>,
+    choices: Choices,
+    hints: Hints,
+    meter: Meter<'a>,
 }
 
 impl Default for Salvage<'_> {
     fn default() -> Self {
-        Self { check: Check::new().data(true).brief() }
+        let choices =
+            Choices { steps: 0..usize::MAX, verify_data: true, partial: false, keep_numbers: None };
+        Self { choices, hints: Hints::default(), meter: Meter::default() }
     }
 }
 
 impl<'a> Salvage<'a> {
-    /// A salvage that reports no progress.
+    /// A salvage of every whole step, which reports no progress.
     pub fn new() -> Self {
         Self::default()
     }
 
     /// Calls `progress` often as the work goes on. Bytes count once when verified and once when copied.
-    pub fn progress(self, progress: impl FnMut(Progress) + 'a) -> Self {
-        Self { check: self.check.progress(progress) }
+    pub fn progress(mut self, progress: impl FnMut(Progress) + 'a) -> Self {
+        self.meter.report = Some(Box::new(progress));
+        self
+    }
+
+    /// Whether to keep the intact variables and blocks of a damaged step too.
+    pub fn partial(mut self, partial: bool) -> Self {
+        self.choices.partial = partial;
+        self
+    }
+
+    /// Whether a step that is left out stays as an empty one, with its attributes, so that later
+    /// steps keep their numbers. By default it does in openPMD, which refers to steps by number.
+    pub fn keep_numbers(mut self, keep_numbers: bool) -> Self {
+        self.choices.keep_numbers = Some(keep_numbers);
+        self
+    }
+
+    /// Copies only these steps. The attributes of earlier ones still hold in them.
+    pub fn steps(mut self, steps: Range<usize>) -> Self {
+        self.choices.steps = steps;
+        self
+    }
+
+    /// The writer's array order, in case the header is lost. By default, row-major.
+    pub fn array_order(mut self, array_order: ArrayOrder) -> Self {
+        self.hints.array_order = array_order;
+        self
+    }
+
+    /// Reports what [`run`](Self::run) would, and writes nothing.
+    pub fn dry_run(
+        mut self,
+        source: impl AsRef<Path>,
+        destination: impl AsRef<Path>,
+    ) -> Result<Report> {
+        let source = Directory::open(source)?;
+        require_free(source.path(), destination.as_ref())?;
+        let plan = self.plan(source)?;
+        Ok(rewrite::run(&plan, &self.choices, &mut copy::Nowhere, &mut self.meter)?.0)
     }
 
     /// Salvages the dataset at `source` into a new directory, which must not exist yet nor lie
     /// inside the source. If no step is whole, or anything fails, the directory is removed again.
     pub fn run(self, source: impl AsRef<Path>, destination: impl AsRef<Path>) -> Result<Report> {
         let (source, destination) = (Directory::open(source)?, destination.as_ref());
-        require_outside(source.path(), destination)?;
-        fs::create_dir(destination).map_err(|cause| match cause.kind() {
-            io::ErrorKind::AlreadyExists => refuse(format!("{destination:?} already exists")),
-            _ => Error::io(format_args!("create the directory {destination:?}"), cause),
-        })?;
+        require_free(source.path(), destination)?;
+        let failed = |cause| Error::io(format_args!("create the directory {destination:?}"), cause);
+        fs::create_dir(destination).map_err(failed)?;
         let salvaged = Directory::create(destination).and_then(|new| self.run_store(source, new));
         if !salvaged.as_ref().is_ok_and(|report| report.kept_steps() > 0) {
             let _harmless_if_it_stays = fs::remove_dir(destination);
@@ -104,10 +185,10 @@ impl<'a> Salvage<'a> {
         if !destination.list()?.is_empty() {
             return Err(refuse("the destination already holds a dataset".into()));
         }
-        let reader = Reader::from_store(source)?;
+        let plan = self.plan(source)?;
         let _lock =
             destination.0.lock().map_err(|cause| Error::io("lock the destination", cause))?;
-        let salvaged = self.copy(reader, &destination);
+        let salvaged = self.copy(&plan, &destination);
         if !salvaged.as_ref().is_ok_and(|report| report.kept_steps() > 0) {
             // The index goes first, so that whatever cannot be removed is no dataset.
             let written = destination.list().unwrap_or_default();
@@ -118,41 +199,37 @@ impl<'a> Salvage<'a> {
         salvaged
     }
 
-    fn copy(self, mut reader: Reader, destination: &Files) -> Result<Report> {
-        let recovery = recovery::recover(&reader.dataset.files, &mut reader.index)?;
-        let mut output = Output::new(&reader, destination)?;
-        let mut report = Report { uncounted: recovery.uncounted, ..Report::default() };
+    fn plan(&self, source: impl Store + 'static) -> Result<Plan> {
+        let plan = Plan::new(&Files(Arc::new(source)), &self.hints)?;
+        let (first, steps) = (self.choices.steps.start, plan.steps());
+        match &plan.as_indexed {
+            Err(damage) if steps == 0 => Err(damage.clone()),
+            _ if first >= steps.max(1) => Err(Error::new(
+                ErrorKind::NotFound,
+                format!("there is no step {first} among the dataset's {steps}"),
+            )),
+            _ => Ok(plan),
+        }
+    }
 
-        let mut lost = recovery.lost;
-        self.check.inspect(&reader, &mut |Inspected { number, whole, .. }, progress| match lost
-            .remove(&number)
-            .map_or(whole, Err)
-        {
-            Ok(step) => {
-                check::add_to_runs(&mut report.kept, number);
-                output.copy(&step, progress)
-            }
-            Err(reason) => {
-                report.lost.push((number, reason));
-                output.skip(number);
-                Ok(())
-            }
-        })?;
-        report.lost.extend(lost);
-
-        let is_complete = report.lost.is_empty() && report.uncounted.is_none();
-        report.unflattened =
-            reader.is_flattened() && !(is_complete && check::flattening(&reader).is_empty());
-        output.finish(&mut report)?;
+    fn copy(mut self, plan: &Plan, destination: &Files) -> Result<Report> {
+        let mut copy = copy::Copy::new(destination)?;
+        let (report, header) = rewrite::run(plan, &self.choices, &mut copy, &mut self.meter)?;
+        if report.kept_steps() > 0 {
+            copy.finish(&header)?;
+        }
         Ok(report)
     }
 }
 
-fn require_outside(source: &Path, destination: &Path) -> Result<()> {
+fn require_free(source: &Path, destination: &Path) -> Result<()> {
     let parent = destination.parent().map(|parent| Path::new(".").join(parent));
     match (source.canonicalize(), parent.map(fs::canonicalize)) {
         (Ok(source), Some(Ok(parent))) if parent.starts_with(&source) => {
             Err(refuse(format!("{destination:?} lies inside the source")))
+        }
+        _ if destination.symlink_metadata().is_ok() => {
+            Err(refuse(format!("{destination:?} already exists")))
         }
         _ => Ok(()),
     }

@@ -1,0 +1,145 @@
+//! Finds a step whose metadata was partly replaced by zeros, as after a crash of its file system.
+//!
+//! Zeros are valid counts, starts and statistics, so such a step may still decode. Each clue here
+//! has an innocent cause as well. It takes two of them to call a record damaged.
+
+use std::ops::Range;
+
+use super::examined::{Examined, Scope};
+use super::sweep::Located;
+use crate::damage::verify::{PADDING_BYTES, STRIPE_BYTES, is_zero, stored_range};
+use crate::reader::stored_step::StoredStep;
+use crate::{Block, Error, FileName, Rule, Variable, VariableKind};
+
+/// The least that a disk loses at once.
+const SECTOR_BYTES: u64 = 512;
+
+/// `located` has the step's blocks in the order of their files and positions.
+pub(super) fn find(examined: &Examined, located: &[Located<'_>]) -> Vec<(Scope, Error)> {
+    let Some(stored) = examined.stored() else { return Vec::new() };
+    let damaged = |offset, clues: &[&str]| {
+        let message = format!("step {}: {}", examined.number, clues.join(", and "));
+        Error::damaged(Rule::ArrayEntry, message).at(FileName::Metadata, offset)
+    };
+    if let Some(offset) = zeros_into_next_step(stored) {
+        let problem = damaged(offset, &["zeros run from here over the start of the next step"]);
+        return vec![(Scope::Attributes, problem.clone()), (Scope::Step, problem)];
+    }
+
+    let mut clues = vec![Vec::new(); stored.ranks()];
+    for variable in &examined.variables {
+        odd_blocks(variable, |rank, clue| clues[rank].push(clue));
+    }
+    // The blocks of a variable that does not decode are not here to be counted.
+    let is_complete = !examined.flaws.iter().any(|flaw| {
+        matches!(flaw.scope, Scope::Variable(_)) && flaw.problem.file() != Some(FileName::Metadata)
+    });
+    let blocks = examined.blocks_by_rank();
+    for (rank, record) in stored.variable_records().flatten().filter(|_| is_complete) {
+        if has_hole(stored, rank, &blocks[rank], record.data_size().unwrap_or(0), located) {
+            clues[rank].push("its blocks do not add up to the data that it wrote");
+        }
+    }
+
+    let judge = |(rank, mut clues): (usize, Vec<&str>)| {
+        clues.sort_unstable();
+        clues.dedup();
+        let start = |rank| stored.cursor().offset() + stored.table.variable_record_offset(rank);
+        let record = start(rank)..start(rank + 1);
+        let zeros = clues.first().and_then(|_| zeroed_sector(stored, record.clone()));
+        clues.extend(zeros.map(|_| "its record holds a run of zeros here"));
+        let problem = || damaged(zeros.unwrap_or(record.start), &clues);
+        (clues.len() > 1)
+            .then(|| (Scope::Rank(rank), problem().and(format_args!("rank {rank} wrote it"))))
+    };
+    clues.into_iter().enumerate().filter_map(judge).collect()
+}
+
+fn odd_blocks(variable: &Variable, mut note: impl FnMut(usize, &'static str)) {
+    for block in
+        variable.blocks().filter(|block| block.value().is_none() && block.byte_length() == 0)
+    {
+        if stored_range(&block).is_some_and(|range| range.min == range.max) {
+            note(block.rank(), "empty blocks have statistics");
+        }
+    }
+    for part in variable.parts.iter().filter(|part| part.value.is_none()) {
+        if part.block_count() == 0 {
+            note(part.rank, "an array has no block");
+        }
+        if variable.kind() == VariableKind::GlobalArray
+            && piles_up(part.starts())
+            && fits_without_overlap(variable)
+        {
+            note(part.rank, "many blocks lie on top of each other at the origin");
+        }
+    }
+}
+
+fn piles_up(starts: &[u64]) -> bool {
+    let mut runs = starts.split(|&start| start != 0);
+    runs.any(|zeros| (SECTOR_BYTES as usize / 8..starts.len()).contains(&zeros.len()))
+}
+
+/// Blocks that were meant to overlap usually hold more cells than their shape.
+fn fits_without_overlap(variable: &Variable) -> bool {
+    let cells = |extents: &[u64]| extents.iter().copied().fold(1, u64::saturating_mul);
+    let filled = || variable.blocks().filter(Block::has_data);
+    let at_origin =
+        filled().filter(|block| block.start().is_some_and(|at| at.iter().all(|&x| x == 0)));
+    let written = filled().map(|block| cells(block.count())).fold(0, u64::saturating_add);
+    at_origin.count() > 1 && written <= variable.shape().map_or(0, cells)
+}
+
+/// Whether some of a rank's data is neither a block, nor padding, nor a block of another rank.
+fn has_hole(
+    stored: &StoredStep,
+    rank: usize,
+    blocks: &[Block<'_>],
+    size: u64,
+    located: &[Located<'_>],
+) -> bool {
+    let is_filled = |location| {
+        let (file, hole) = (stored.data_file(rank), stored.claimed(rank, location, 0));
+        hole.is_none_or(|hole| {
+            let next = located.partition_point(|at| (at.file, at.bytes.start) < (file, hole.start));
+            located.get(next).is_some_and(|at| {
+                at.file == file
+                    && at.block.rank() != rank
+                    && at.bytes.start - hole.start < PADDING_BYTES
+            })
+        })
+    };
+    let ends = blocks.iter().map(|block| block.location().saturating_add(block.stored_length()));
+    let starts =
+        blocks.iter().map(|block| (block.location(), block.variable.element_type().size()));
+    // A size of 0 says nothing, and neither does the small number that ADIOS2 2.8 puts there.
+    let mut gaps = [0].into_iter().chain(ends).zip(starts.chain([(size, 0)]));
+    gaps.any(|(end, (next, alignment))| {
+        let is_padding = |unit| end.checked_next_multiple_of(unit) == Some(next);
+        next.saturating_sub(end) >= PADDING_BYTES + alignment as u64
+            && !is_padding(SECTOR_BYTES)
+            && !is_padding(STRIPE_BYTES)
+            && !is_filled(end)
+    })
+}
+
+/// Where in these bytes of a step a sector starts that is zero, as far as the step goes.
+fn zeroed_sector(stored: &StoredStep, bytes: Range<u64>) -> Option<u64> {
+    let step = stored.cursor();
+    let mut starts =
+        (bytes.start.next_multiple_of(SECTOR_BYTES)..bytes.end).step_by(SECTOR_BYTES as usize);
+    starts.find(|start| {
+        let rest = &step.rest()[(start - step.offset()) as usize..];
+        is_zero(&rest[..rest.len().min(SECTOR_BYTES as usize)])
+    })
+}
+
+/// No step opens with a zero, so a sector that holds this step's end and such a word is lost.
+fn zeros_into_next_step(stored: &StoredStep) -> Option<u64> {
+    let step = &stored.indexed.record.metadata;
+    let last_sector = step.start.max(step.end - step.end % SECTOR_BYTES)..step.end;
+    let offset = zeroed_sector(stored, last_sector)?;
+    let next = stored.dataset.files.read(FileName::Metadata, step.end..step.end + 8).ok()?;
+    is_zero(&next).then_some(offset)
+}

@@ -1,0 +1,247 @@
+//! Carries out a [`Plan`]: writes the metadata of a closed dataset that has the steps to be kept.
+//!
+//! Salvage and repair differ only in their [`Destination`].
+
+mod attributes;
+mod metadata;
+mod prune;
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use attributes::{Attributes, Ledger};
+use metadata::{Metadata, NewStep};
+use prune::Losses;
+
+use super::inspection::{Depth, Examined, Meter, Scope};
+use super::plan::Plan;
+use super::{add_to_runs, check};
+use crate::format::index::{FLATTEN_FLAG_OFFSET, HEADER_LENGTH, StepRecord};
+use crate::format::layout_id::LayoutId;
+use crate::format::variables::VariableLayout;
+use crate::reader::indexed_step::IndexedStep;
+use crate::reader::stored_step::StoredStep;
+use crate::salvage::Report;
+use crate::{Block, FileName, Result};
+
+pub(crate) type HeaderBytes = [u8; HEADER_LENGTH as usize];
+
+pub(crate) trait Destination {
+    /// The layouts that its `mmd.0` has to begin with.
+    fn layouts(&self) -> Vec<LayoutId> {
+        Vec::new()
+    }
+
+    /// Adds to a metadata file. What is added to the index follows its header.
+    fn append(&mut self, file: FileName, bytes: &[u8]) -> Result<()>;
+
+    /// Gives these blocks of a step a home, and returns where the step's segments then lie.
+    fn place(
+        &mut self,
+        step: &StoredStep,
+        _: &mut dyn Iterator<Item = Block<'_>>,
+        _: &mut Meter<'_>,
+    ) -> Result<Vec<u64>> {
+        Ok(step.indexed.record.segments.clone())
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Choices {
+    pub steps: Range<usize>,
+    pub verify_data: bool,
+    pub partial: bool,
+    /// None leaves it to the dataset.
+    pub keep_numbers: Option<bool>,
+}
+
+/// Returns what was kept and lost, and the header that completes the index.
+pub(crate) fn run(
+    plan: &Plan,
+    choices: &Choices,
+    destination: &mut dyn Destination,
+    meter: &mut Meter<'_>,
+) -> Result<(Report, HeaderBytes)> {
+    let keeps_numbers = choices.keep_numbers.unwrap_or_else(|| is_openpmd(plan));
+    let mut rewrite = Rewrite {
+        metadata: Metadata::new(&plan.reader, destination),
+        ledger: Ledger::default(),
+        held: None,
+        names: Default::default(),
+        report: Report { keeps_numbers, rebuilt: plan.rebuilt(), ..Report::default() },
+    };
+    let data = |number| choices.verify_data && choices.steps.contains(&number);
+    plan.inspect(Depth { data: &data, by_rank: choices.partial }, meter, &mut |step, meter| {
+        let is_wanted = choices.steps.contains(&step.number);
+        let mut losses = Losses::of(&step).filter(|_| is_wanted);
+        let is_left_out = losses.take_if(|_| !choices.partial && step.whole().is_err()).is_some();
+        rewrite.report.has_intact_parts |= is_left_out;
+        rewrite.names.note(&step, losses.as_ref());
+        if let Some(losses) = &losses {
+            return rewrite.keep(&step, losses, meter);
+        }
+        if step.number < choices.steps.end {
+            rewrite.ledger.skip(&step);
+        }
+        rewrite
+            .report
+            .lost
+            .extend(step.whole().err().filter(|_| is_wanted).map(|why| (step.number, why)));
+        Ok(())
+    })?;
+
+    let mut report = rewrite.finish(plan)?;
+    report.uncounted = plan.uncounted.clone().filter(|_| choices.steps.end > plan.steps());
+    report.assumed_array_order = plan.is_header_assumed.then(|| plan.reader.array_order());
+    let is_complete = report.kept_steps() == plan.steps()
+        && report.missing.is_empty()
+        && report.uncounted.is_none();
+    report.unflattened =
+        plan.reader.is_flattened() && !(is_complete && check::flattening(&plan.reader).is_empty());
+    let mut header = plan.closed_header();
+    if report.unflattened {
+        header[FLATTEN_FLAG_OFFSET as usize] = 0;
+    }
+    plan.view.require_read().map(|()| (report, header))
+}
+
+/// openPMD refers to steps by number, and takes an attribute for a sign that an iteration exists.
+fn is_openpmd(plan: &Plan) -> bool {
+    let attributes =
+        (0..plan.steps()).map(|number| Examined::decode(&plan.reader, number, false).attributes);
+    let is_its_own = |name: &str| {
+        name == "/openPMD" || name.starts_with("__openPMD_") || name.ends_with("/timeUnitSI")
+    };
+    attributes.take(2).flatten().any(|(name, _)| is_its_own(&name))
+}
+
+struct Rewrite<'a> {
+    metadata: Metadata<'a>,
+    ledger: Ledger,
+    /// The last step kept and all that it sets. It waits, in case it is to set more.
+    held: Option<(NewStep, Attributes)>,
+    names: Names,
+    report: Report,
+}
+
+impl Rewrite<'_> {
+    fn keep(&mut self, step: &Examined, losses: &Losses<'_>, meter: &mut Meter<'_>) -> Result<()> {
+        let stored = step.stored().expect("a step that keeps anything reads");
+        self.held.take().map_or(Ok(()), |(held, _)| self.metadata.write(held))?;
+        let mut blocks = step
+            .variables
+            .iter()
+            .flat_map(|variable| variable.blocks())
+            .filter(|block| losses.keeps(block));
+        let segments = self.metadata.destination.place(stored, &mut blocks, meter)?;
+        let (indexed, flushes) = (stored.indexed.clone(), stored.indexed.record.flushes);
+        let mut new =
+            NewStep { records: self.variable_records(step, losses)?, indexed, flushes, segments };
+
+        let (skipped, attributes, is_as_stored) = self.ledger.keep(step, self.report.keeps_numbers);
+        for (attributes, number) in skipped.iter().zip(step.number - skipped.len()..) {
+            self.write_empty(attributes, &new)?;
+            add_to_runs(&mut self.report.empty, number);
+        }
+        if is_as_stored {
+            for slot in 0..stored.ranks() {
+                new.records.push(
+                    self.metadata
+                        .copy(stored.table.attribute_record(stored.cursor(), slot)?, false)?,
+                );
+            }
+        } else {
+            self.metadata.set_attributes(&mut new, &attributes)?;
+        }
+        self.held = Some((new, attributes));
+        add_to_runs(&mut self.report.kept, step.number);
+        self.report.missing.extend(losses.list(step.number));
+        Ok(())
+    }
+
+    fn variable_records(&mut self, step: &Examined, losses: &Losses<'_>) -> Result<Vec<Vec<u8>>> {
+        let stored = step.stored().expect("a step that keeps anything reads");
+        let record = |rank| stored.table.variable_record(stored.cursor(), rank);
+        let copy = |rank| match losses.has_rank(rank) {
+            true => self.metadata.copy(record(rank)?, true),
+            false => self.metadata.no_variables(),
+        };
+        let mut records: Vec<_> = (0..stored.ranks()).map(copy).collect::<Result<_>>()?;
+        for decoded in stored.variable_records() {
+            let (rank, decoded) = decoded?;
+            if losses.has_rank(rank) {
+                losses.apply(step, rank, &decoded, record(rank)?.offset(), &mut records[rank])?;
+            }
+        }
+        Ok(records)
+    }
+
+    /// Writes a step with no variables, which lies where the `next` one begins.
+    fn write_empty(&mut self, attributes: &Attributes, next: &NewStep) -> Result<()> {
+        let IndexedStep { record, map, .. } = &*next.indexed;
+        let record = StepRecord { segments: next.segments.clone(), ..record.clone() };
+        let indexed = IndexedStep { record, map: map.clone(), record_number: 0, extent: 0..0 };
+        let starts = indexed.data_starts();
+        let segments: Vec<_> = map.file_of_rank.iter().map(|file| starts[file]).collect();
+        let records = vec![self.metadata.no_variables()?; segments.len()];
+        let mut empty = NewStep { records, indexed: indexed.into(), flushes: 0, segments };
+        self.metadata.set_attributes(&mut empty, attributes)?;
+        self.metadata.write(empty)
+    }
+
+    fn finish(mut self, plan: &Plan) -> Result<Report> {
+        let mut report = self.report;
+        if let Some((mut last, mut attributes)) = self.held {
+            let (new, stale) = self.ledger.finish(!report.keeps_numbers);
+            if !new.is_empty() {
+                attributes.extend(new);
+                self.metadata.set_attributes(&mut last, &attributes)?;
+            }
+            self.metadata.write(last)?;
+            report.stale_attributes = stale;
+            report.may_lack_attributes = self.ledger.is_incomplete;
+            report.moved_attributes = self.ledger.moved.into_iter().collect();
+            report.renamed_attributes = self.ledger.renamed.into_iter().collect();
+            report.vanished = self.names.vanished(plan);
+        }
+        Ok(report)
+    }
+}
+
+/// The variables that are kept in some step, and those that are left out of some.
+#[derive(Default)]
+struct Names {
+    kept: BTreeSet<String>,
+    left_out: BTreeSet<String>,
+    has_unread_step: bool,
+}
+
+impl Names {
+    fn note(&mut self, step: &Examined, losses: Option<&Losses<'_>>) {
+        for variable in step
+            .variables
+            .iter()
+            .filter(|variable| !self.kept.contains(variable.name()))
+            .collect::<Vec<_>>()
+        {
+            let is_kept = losses.is_some_and(|losses| losses.keeps_any_of(variable));
+            if is_kept { &mut self.kept } else { &mut self.left_out }
+                .insert(variable.name().to_owned());
+        }
+        self.left_out
+            .extend(step.damage().filter_map(|flaw| step.name_in(&flaw.scope)).map(str::to_owned));
+        self.has_unread_step |=
+            step.step.is_none() || step.damage().any(|flaw| matches!(flaw.scope, Scope::Rank(_)));
+    }
+
+    /// The layouts still name the variables of a step that does not read.
+    fn vanished(mut self, plan: &Plan) -> Vec<String> {
+        let layouts = &plan.reader.dataset.layouts;
+        for id in layouts.ids().into_iter().filter(|_| self.has_unread_step) {
+            let fields =
+                layouts.with(id, VariableLayout::decode).map_or(Vec::new(), |layout| layout.fields);
+            self.left_out.extend(fields.into_iter().map(|field| field.declaration.name));
+        }
+        self.left_out.difference(&self.kept).cloned().collect()
+    }
+}

@@ -1,0 +1,104 @@
+//! Damage that still decodes, and oddities that are no damage.
+
+use bp5::check::{Check, Report};
+use bp5::store::Memory;
+use bp5::{FileName, Placement, Rule, WriterOptions};
+
+use crate::{changed, findings};
+
+const DATA: FileName = FileName::Data(0);
+
+fn one_step(options: WriterOptions, blocks: &[&[f64]]) -> Memory {
+    let dataset = Memory::default();
+    let mut writer = options.open_store(dataset.clone()).unwrap();
+    let (shape, mut start) = ([blocks.concat().len() as u64], 0);
+    for block in blocks {
+        writer.put_array("v", &Placement::global(&shape, &[start]), &block.to_vec()).unwrap();
+        start += block.len() as u64;
+    }
+    writer.close().unwrap();
+    dataset
+}
+
+fn with_data(dataset: Memory) -> Report {
+    Check::new().data(true).run_store(dataset).unwrap()
+}
+
+fn bytes_of(numbers: &[f64]) -> Vec<u8> {
+    numbers.iter().flat_map(|number| number.to_le_bytes()).collect()
+}
+
+#[test]
+fn any_zeroed_page_of_a_step_with_2000_blocks_is_found() {
+    let cells: Vec<_> = (1..=2000).map(f64::from).collect();
+    for statistics in [true, false] {
+        let sound =
+            one_step(WriterOptions::new().statistics(statistics), &Vec::from_iter(cells.chunks(1)));
+        assert_eq!(findings(&with_data(sound.clone())), "");
+        for page in 0..sound.files()[&FileName::Metadata].len() / 4096 {
+            let dataset =
+                changed(&sound, FileName::Metadata, |bytes| bytes[4096 * page..][..4096].fill(0));
+            // Counts, starts and locations take 48,000 bytes. Only the data can refute statistics.
+            let report = Check::new().data(page > 11).run_store(dataset).unwrap();
+            assert!(!report.is_sound(), "page {page}");
+        }
+    }
+}
+
+#[test]
+fn a_nan_excuses_only_the_statistics_that_it_explains() {
+    let sound = one_step(WriterOptions::new(), &[&[9.0, 1.0, 3.0, f64::NAN, 4.0, 2.0]]);
+    let storing = |range: [f64; 2]| {
+        changed(&sound, FileName::Metadata, |bytes| {
+            let at = bytes.windows(16).position(|pair| pair == bytes_of(&[1.0, 9.0])).unwrap();
+            bytes[at..at + 16].copy_from_slice(&bytes_of(&range));
+        })
+    };
+    // ADIOS2 forgets the 9 at the NaN.
+    for (range, is_sound) in
+        [([1.0, 9.0], true), ([1.0, 4.0], true), ([1.0, 3.0], false), ([f64::NAN, 4.0], false)]
+    {
+        assert_eq!(with_data(storing(range)).is_sound(), is_sound, "{range:?}");
+    }
+    for dataset in [storing([1.0, 4.0]), sound.clone()] {
+        assert!(!with_data(changed(&dataset, DATA, |data| data[..16].fill(0))).is_sound());
+    }
+    let without_nan = one_step(WriterOptions::new(), &[&[1.0, 2.0, 3.0, 4.0]]);
+    let garbage = changed(&without_nan, DATA, |data| {
+        data[8..24].copy_from_slice(&bytes_of(&[f64::NAN, 1e200]))
+    });
+    assert_eq!(with_data(garbage).findings[0].problem.rule(), Some(Rule::Statistics));
+}
+
+#[test]
+fn blocks_are_counted_as_verified_only_if_something_could_have_been_wrong() {
+    for (statistics, verified) in [(true, 2), (false, 0)] {
+        let report = with_data(one_step(
+            WriterOptions::new().statistics(statistics),
+            &[&[1.0], &[], &[2.0]],
+        ));
+        assert_eq!(
+            (report.blocks, report.verified_blocks, findings(&report)),
+            (2, verified, String::new())
+        );
+    }
+}
+
+#[test]
+fn neighbours_are_read_together_and_large_blocks_in_pieces() {
+    let (large, small) = (vec![0.5; 100_000], [[1.0, 2.0]; 500]);
+    let blocks: Vec<_> = small.iter().map(|block| &block[..]).chain([&large[..]]).collect();
+    let sound = one_step(WriterOptions::new(), &blocks);
+    let reads = |data| {
+        let store = crate::faulty::Faulty::watching(sound.clone());
+        assert!(Check::new().data(data).run_store(store.clone()).unwrap().is_sound());
+        store.reads()
+    };
+    assert_eq!(reads(true) - reads(false), 5);
+    for (at, block) in [(16 * 321, "block 321:"), (790_000, "block 500:")] {
+        assert!(
+            findings(&with_data(changed(&sound, DATA, |data| data[at..at + 8].fill(0))))
+                .contains(block)
+        );
+    }
+}
