@@ -15,6 +15,9 @@ pub struct Bench {
     /// Instead, show how time and memory grow with steps, blocks, variables, ranks and size
     #[arg(long)]
     growth: bool,
+    /// Instead, run every pattern of access over every shape of dataset, at two sizes
+    #[arg(long, conflicts_with = "growth")]
+    patterns: bool,
     /// How often to repeat each measurement
     #[arg(long, default_value = "5")]
     rounds: String,
@@ -30,6 +33,7 @@ impl Bench {
     pub fn run(&self, sh: &Shell) -> Result<()> {
         let (task, subject) = match self.growth {
             true => ("growth", bp5_command(sh)?),
+            false if self.patterns => ("patterns", adios2_library(sh)?),
             false => ("side-by-side", adios2_library(sh)?),
         };
         let Self { rounds, filter, .. } = self;

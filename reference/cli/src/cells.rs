@@ -126,6 +126,19 @@ pub fn read(variable: &Variable, selection: bp5::Selection, of: &Region) -> Resu
     Ok(cells.into_raw_vec_and_offset().0)
 }
 
+/// The cells of a variable of strings, or of one of its blocks. A rank that wrote none has "".
+pub fn strings(variable: &Variable, block: Option<usize>) -> Result<Vec<Value>> {
+    let single = block.map(|number| variable.block(number)).transpose()?.and_then(|of| of.value());
+    if let Some(value) = single.or(variable.value()) {
+        return Ok(vec![value.clone()]);
+    }
+    let mut strings = vec![Value::from(""); volume(variable.shape().unwrap_or_default()) as usize];
+    for block in variable.blocks() {
+        block.value().into_iter().for_each(|value| strings[block.rank()].clone_from(value));
+    }
+    Ok(strings)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -37,6 +37,10 @@ pub fn value(of: &Value) -> Json {
     }
 }
 
+pub fn extents(extents: &[u64]) -> Json {
+    extents.iter().map(|&extent| value(&extent.into())).collect()
+}
+
 /// Each run of steps as its first and its last.
 pub fn runs(runs: &[Range<usize>]) -> Vec<[usize; 2]> {
     runs.iter().map(|run| [run.start, run.end - 1]).collect()

@@ -2,6 +2,7 @@
 
 mod cells;
 mod check;
+mod choice;
 mod diff;
 mod dump;
 mod explain;

@@ -29,18 +29,25 @@ impl Terminal {
         }
     }
 
-    /// Left-aligned columns, the first row being their titles.
-    pub fn table<const N: usize>(&mut self, rows: &[[String; N]]) {
+    /// Left-aligned columns, the first row being their titles. An `optional` one is left out if it has
+    /// nothing but its title.
+    pub fn table<const N: usize>(&mut self, rows: &[[String; N]], optional: &[&str]) {
         /// One long name is not allowed to push every row apart.
         const WIDEST: usize = 40;
         let width = |column: usize| {
             let widths = rows.iter().map(|row| printable(&row[column]).chars().count());
             widths.filter(|&width| width <= WIDEST).max().unwrap_or(0)
         };
-        let widths: [usize; N] = std::array::from_fn(width);
+        let is_shown = |&column: &usize| {
+            !optional.contains(&rows[0][column].as_str())
+                || rows[1..].iter().any(|row| !row[column].is_empty())
+        };
+        let columns: Vec<_> =
+            (0..N).filter(is_shown).map(|column| (column, width(column))).collect();
         for row in rows {
-            let pad = |(cell, width): (&String, usize)| format!("{:width$}  ", printable(cell));
-            self.line(row.iter().zip(widths).map(pad).collect::<String>().trim_end());
+            let pad =
+                |&(column, width): &(usize, usize)| format!("{:width$}  ", printable(&row[column]));
+            self.line(columns.iter().map(pad).collect::<String>().trim_end());
         }
     }
 

@@ -1,5 +1,6 @@
 //! The variable record: what one rank wrote in one step (`docs/spec/variables.md`).
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 use crate::array_entry::{ArrayEntry, EntryLayout, Extras, FIXED_MEMBERS, StoredEntry};
@@ -223,7 +224,7 @@ pub struct VariableEncoder {
 }
 
 impl VariableEncoder {
-    pub fn new<'a>(variables: impl Iterator<Item = (&'a Declaration, Extras)>) -> Self {
+    pub fn new(variables: impl Iterator<Item = (impl Borrow<Declaration>, Extras)>) -> Self {
         let mut fields = vec![
             Field::new("BitFieldCount", "integer", 8, 0),
             Field::new("BitField", "integer[BitFieldCount]", 8, 8),
@@ -231,6 +232,7 @@ impl VariableEncoder {
         ];
         let (mut nested, mut slots, mut end) = (Vec::new(), Vec::new(), DATA_SIZE_OFFSET + 8);
         for (declaration, extras) in variables {
+            let declaration = declaration.borrow();
             let element_type = declaration.element_type;
             let inner = match element_type {
                 _ if !declaration.kind.is_value() => Some(extras.encode(element_type.size())),
@@ -267,24 +269,37 @@ impl VariableEncoder {
         data_size: u64,
         contents: impl Iterator<Item = Option<&'a Content>> + Clone,
     ) -> Vec<u8> {
+        let mut record = self.begin(data_size, contents.clone().map(|content| content.is_some()));
+        for (number, content) in contents.enumerate() {
+            content.into_iter().for_each(|content| self.put(&mut record, number, content));
+        }
+        record.finish()
+    }
+
+    /// A record into which each variable that is present has yet to be [`put`](Self::put).
+    pub fn begin(&self, data_size: u64, presence: impl Iterator<Item = bool>) -> RecordEncoder {
         let mut bits = vec![0; self.slots.len().div_ceil(64)];
-        for (number, content) in contents.clone().enumerate() {
-            bits[number / 64] |= u64::from(content.is_some()) << (number % 64);
+        for (number, is_present) in presence.enumerate() {
+            bits[number / 64] |= u64::from(is_present) << (number % 64);
         }
         let mut record = RecordEncoder::new(self.id, self.struct_size);
         record.word(0, bits.len() as u64);
         record.words(8, &bits);
         record.word(DATA_SIZE_OFFSET, data_size);
-        for (slot, content) in self.slots.iter().zip(contents) {
-            match (slot, content) {
-                (&Slot::Value(at), Some(Content::Value(value))) => record.value(at, value),
-                (Slot::Array(layout), Some(Content::Array(entry))) => {
-                    entry.encode(&mut record, layout)
-                }
-                _ => {}
-            }
+        record
+    }
+
+    pub fn put(
+        &self,
+        record: &mut RecordEncoder,
+        number: usize,
+        content: &Content<impl Borrow<ArrayEntry>>,
+    ) {
+        match (&self.slots[number], content) {
+            (&Slot::Value(at), Content::Value(value)) => record.value(at, value),
+            (Slot::Array(layout), Content::Array(entry)) => entry.borrow().encode(record, layout),
+            _ => {}
         }
-        record.finish()
     }
 }
 

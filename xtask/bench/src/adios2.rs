@@ -1,4 +1,5 @@
-//! The workloads on ADIOS2, through its C API, with deferred puts and gets and default settings.
+//! The workloads on ADIOS2, through its C API, with default settings. Puts and gets are deferred,
+//! but for a loop that wants each piece before it asks for the next.
 #![allow(unsafe_code)]
 
 use std::ffi::{CString, c_char, c_int, c_void};
@@ -8,8 +9,9 @@ use std::ptr::{self, NonNull};
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
-use crate::dataset::Dataset;
-use crate::workload::Contender;
+use crate::dataset::{Dataset, attribute_name};
+use crate::pattern::{Pattern, Piece};
+use crate::workload::{Contender, verify_attribute};
 
 /// An object of ADIOS2's; null if the call that was to make it failed.
 type Handle = Option<NonNull<c_void>>;
@@ -19,6 +21,7 @@ const TYPE_FLOAT: c_int = 1;
 const MODE_WRITE: c_int = 1;
 const MODE_READ: c_int = 2;
 const MODE_DEFERRED: c_int = 4;
+const MODE_SYNC: c_int = 5;
 const MODE_RANDOM_ACCESS: c_int = 6;
 const STEP_APPEND: c_int = 0;
 const STEP_READ: c_int = 2;
@@ -51,9 +54,13 @@ functions! {
     open(Handle, *const c_char, c_int) -> Handle;
     define_variable(Handle, *const c_char, c_int, usize, Sizes, Sizes, Sizes, c_int) -> Handle;
     inquire_variable(Handle, *const c_char) -> Handle;
+    define_attribute(Handle, *const c_char, c_int, *const f32) -> Handle;
+    inquire_attribute(Handle, *const c_char) -> Handle;
+    attribute_data(*mut f32, *mut usize, Handle) -> c_int;
     inquire_all_variables(*mut *const Handle, *mut usize, Handle) -> c_int;
     variable_steps(*mut usize, Handle) -> c_int;
     set_selection(Handle, usize, Sizes, Sizes) -> c_int;
+    set_block_selection(Handle, usize) -> c_int;
     set_step_selection(Handle, usize, usize) -> c_int;
     begin_step(Handle, c_int, f32, *mut c_int) -> c_int;
     put(Handle, Handle, *const f32, c_int) -> c_int;
@@ -73,6 +80,15 @@ fn c_names(dataset: &Dataset) -> Result<Vec<CString>> {
 }
 
 impl Adios2 {
+    fn read_attribute(&self, io: Handle, number: usize) -> Result<()> {
+        let (name, mut value) = (CString::new(attribute_name(number))?, f32::NAN);
+        // SAFETY: every attribute is one float.
+        ok(unsafe {
+            (self.attribute_data)(&mut value, &mut 1, (self.inquire_attribute)(io, name.as_ptr()))
+        })?;
+        verify_attribute(number, Some(value))
+    }
+
     /// Lends `work` an IO and an open engine, then closes the engine.
     fn with_engine<T>(
         &self,
@@ -95,30 +111,36 @@ impl Adios2 {
 
 impl Contender for Adios2 {
     fn write(&self, path: &Path, dataset: &Dataset, cells: &[f32]) -> Result<()> {
-        let (shape, mut start, count) =
-            (dataset.shape(), dataset.block_start(0), dataset.block.as_ptr());
+        let (names, shape, count) = (c_names(dataset)?, dataset.shape(), dataset.block.as_ptr());
+        let (mut start, mut arrays) = (dataset.block_start(0), cells.chunks(dataset.array_cells()));
+        let placed = |tuple: &[usize]| if dataset.is_local { ptr::null() } else { tuple.as_ptr() };
         // SAFETY: each tuple has one number per axis, and each block's cells outlive its step.
         self.with_engine(path, MODE_WRITE, |io, engine| unsafe {
-            let define = |name: &CString| {
-                (self.define_variable)(
-                    io,
-                    name.as_ptr(),
-                    TYPE_FLOAT,
-                    shape.len(),
-                    shape.as_ptr(),
-                    start.as_ptr(),
-                    count,
-                    0,
-                )
-            };
-            let variables: Vec<_> = c_names(dataset)?.iter().map(define).collect();
-            for step in cells.chunks(dataset.variables * dataset.array_cells()) {
+            let mut variables = vec![None; names.len()];
+            for step in 0..dataset.steps {
                 ok((self.begin_step)(engine, STEP_APPEND, -1.0, &mut 0))?;
-                for (&variable, array) in variables.iter().zip(step.chunks(dataset.array_cells())) {
+                for number in dataset.attributes_in(step) {
+                    let name = CString::new(attribute_name(number))?;
+                    (self.define_attribute)(io, name.as_ptr(), TYPE_FLOAT, &(number as f32));
+                }
+                for (number, array) in dataset.names_in(step).zip(&mut arrays) {
+                    let (name, axes) = (names[number].as_ptr(), shape.len());
+                    let variable = *variables[number].get_or_insert_with(|| {
+                        (self.define_variable)(
+                            io,
+                            name,
+                            TYPE_FLOAT,
+                            axes,
+                            placed(&shape),
+                            placed(&start),
+                            count,
+                            0,
+                        )
+                    });
                     for (number, block) in array.chunks(dataset.block_cells()).enumerate() {
-                        if dataset.blocks > 1 {
+                        if dataset.blocks > 1 && !dataset.is_local {
                             start[0] = number * dataset.block[0];
-                            ok((self.set_selection)(variable, shape.len(), start.as_ptr(), count))?;
+                            ok((self.set_selection)(variable, axes, start.as_ptr(), count))?;
                         }
                         ok((self.put)(engine, variable, block.as_ptr(), MODE_DEFERRED))?;
                     }
@@ -130,16 +152,62 @@ impl Contender for Adios2 {
     }
 
     fn read_all(&self, path: &Path, dataset: &Dataset, cells: &mut [f32]) -> Result<()> {
-        let names = c_names(dataset)?;
-        // SAFETY: each buffer has the cells of the array as written, and outlives its step.
+        let (names, mut arrays) = (c_names(dataset)?, cells.chunks_mut(dataset.array_cells()));
+        let piece = if dataset.is_local { dataset.block_cells() } else { dataset.array_cells() };
+        // SAFETY: each buffer has the cells of the array or block as written, and outlives its step.
         self.with_engine(path, MODE_READ, |io, engine| unsafe {
-            for step in cells.chunks_mut(dataset.variables * dataset.array_cells()) {
+            for step in 0..dataset.steps {
                 ok((self.begin_step)(engine, STEP_READ, 10.0, &mut 0))?;
-                for (name, array) in names.iter().zip(step.chunks_mut(dataset.array_cells())) {
+                dataset.attributes_in(step).try_for_each(|new| self.read_attribute(io, new))?;
+                for (name, array) in names[dataset.names_in(step)].iter().zip(&mut arrays) {
                     let variable = (self.inquire_variable)(io, name.as_ptr());
-                    ok((self.get)(engine, variable, array.as_mut_ptr(), MODE_DEFERRED))?;
+                    for (number, piece) in array.chunks_mut(piece).enumerate() {
+                        if dataset.is_local {
+                            ok((self.set_block_selection)(variable, number))?;
+                        }
+                        ok((self.get)(engine, variable, piece.as_mut_ptr(), MODE_DEFERRED))?;
+                    }
                 }
                 ok((self.end_step)(engine))?;
+            }
+            Ok(())
+        })
+    }
+
+    fn read_each(
+        &self,
+        path: &Path,
+        dataset: &Dataset,
+        pattern: Pattern,
+        mut cells: &mut [f32],
+    ) -> Result<()> {
+        let (names, count) = (c_names(dataset)?, dataset.block);
+        // SAFETY: each tuple has one number per axis, and each buffer the cells of its selection.
+        self.with_engine(path, MODE_RANDOM_ACCESS, |io, engine| unsafe {
+            for get in pattern.gets(dataset) {
+                if get.piece == Piece::Attribute {
+                    self.read_attribute(io, dataset.attributes_in(get.step).start + get.item)?;
+                    continue;
+                }
+                let name = &names[dataset.names_in(get.step)][get.item];
+                let variable = (self.inquire_variable)(io, name.as_ptr());
+                let own_step = if dataset.renames { 0 } else { get.step };
+                ok((self.set_step_selection)(variable, own_step, get.steps(dataset).len()))?;
+                match get.piece {
+                    Piece::Block => ok((self.set_block_selection)(variable, get.block))?,
+                    Piece::Box => {
+                        let start = dataset.block_start(get.block);
+                        ok((self.set_selection)(
+                            variable,
+                            count.len(),
+                            start.as_ptr(),
+                            count.as_ptr(),
+                        ))?;
+                    }
+                    _ => {}
+                }
+                let buffer = get.take(dataset, &mut cells).as_mut_ptr();
+                ok((self.get)(engine, variable, buffer, MODE_SYNC))?;
             }
             Ok(())
         })

@@ -1,9 +1,11 @@
 //! The datasets that are timed, and what each of their cells must hold.
 
+use std::ops::Range;
+
 use anyhow::{Result, ensure};
 
-/// Global f32 arrays `v0`, `v1` and so on, each cut into equal blocks along its first axis.
-#[derive(Clone, Copy, Debug)]
+/// Arrays of f32, each cut into equal blocks along its first axis.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Dataset {
     pub name: &'static str,
     pub steps: usize,
@@ -12,40 +14,96 @@ pub struct Dataset {
     pub blocks: usize,
     /// The extents of one block.
     pub block: &'static [usize],
+    pub is_local: bool,
+    /// Whether each step has variables of its own, as in an openPMD series of groups.
+    pub renames: bool,
+    /// How many new attributes each step sets.
+    pub attributes: usize,
 }
 
-const SMALL: Dataset =
-    Dataset { name: "", steps: 1, variables: 1, ranks: 1, blocks: 1, block: &[64] };
+const SMALL: Dataset = Dataset {
+    name: "",
+    steps: 1,
+    variables: 1,
+    ranks: 1,
+    blocks: 1,
+    block: &[64],
+    is_local: false,
+    renames: false,
+    attributes: 0,
+};
 
 pub const CUBE: Dataset = Dataset { name: "cube", block: &[512, 512, 512], ..SMALL };
 pub const SERIES: Dataset = Dataset { name: "series", steps: 10_000, variables: 20, ..SMALL };
 pub const BLOCKS: Dataset = Dataset { name: "blocks", blocks: 100_000, ..SMALL };
+pub const LONG_SERIES: Dataset =
+    Dataset { name: "long series", steps: 7_000, variables: 100, block: &[16], ..SMALL };
+pub const WIDE: Dataset = Dataset { name: "wide", steps: 2, variables: 5_000, ..SMALL };
+pub const ANNOTATED: Dataset = Dataset { name: "annotated", steps: 2_000, attributes: 1, ..SMALL };
+pub const TILES: Dataset = Dataset { name: "tiles", blocks: 10_000, ..SMALL };
+pub const TWO_LARGE: Dataset =
+    Dataset { name: "two large", blocks: 2, block: &[6, 1024, 1024], ..SMALL };
 
-/// Pairs in which the second has ten times as much of one thing.
-pub const GROWTH: [[Dataset; 2]; 5] = [
-    [
-        Dataset { name: "10,000 steps", ..SERIES },
-        Dataset { name: "100,000 steps", steps: 100_000, ..SERIES },
-    ],
-    [
-        Dataset { name: "100,000 blocks", ..BLOCKS },
-        Dataset { name: "1,000,000 blocks", blocks: 1_000_000, ..BLOCKS },
-    ],
-    [
-        Dataset { name: "10,000 variables", variables: 10_000, ..SMALL },
-        Dataset { name: "100,000 variables", variables: 100_000, ..SMALL },
-    ],
-    [
-        Dataset { name: "1,000 ranks", ranks: 1_000, blocks: 1_000, ..SMALL },
-        Dataset { name: "10,000 ranks", ranks: 10_000, blocks: 10_000, ..SMALL },
-    ],
-    [
-        Dataset { name: "a 0.43 GiB block", block: &[110, 1024, 1024], ..SMALL },
-        Dataset { name: "a 4.3 GiB block", block: &[1100, 1024, 1024], ..SMALL },
-    ],
+/// A snapshot of fields on a grid of many boxes.
+pub const WARPX: Dataset = Dataset {
+    name: "WarpX",
+    variables: 16,
+    blocks: 256,
+    block: &[16, 16, 16],
+    attributes: 150,
+    ..SMALL
+};
+pub const OPENPMD: Dataset = Dataset {
+    name: "openPMD",
+    steps: 200,
+    variables: 8,
+    block: &[32, 32],
+    renames: true,
+    attributes: 30,
+    ..SMALL
+};
+/// A mesh and its functions as one local block for each part.
+pub const DOLFINX: Dataset = Dataset {
+    name: "DOLFINx",
+    steps: 1_000,
+    variables: 7,
+    blocks: 3,
+    block: &[500, 3],
+    is_local: true,
+    ..SMALL
+};
+
+/// Every pattern of access is run on these. Each is named for what it has many of.
+pub const SHAPES: [Dataset; 7] = [
+    Dataset { name: "steps", steps: 10_000, variables: 10, ..SMALL },
+    Dataset { name: "variables", steps: 2, variables: 20_000, ..SMALL },
+    Dataset { name: "blocks", blocks: 10_000, block: &[8, 8], ..SMALL },
+    Dataset { name: "local blocks", blocks: 10_000, is_local: true, ..SMALL },
+    Dataset { name: "ranks", variables: 2, ranks: 1_000, blocks: 1_000, ..SMALL },
+    Dataset { name: "steps with an attribute", steps: 10_000, attributes: 1, ..SMALL },
+    Dataset { name: "steps with new names", steps: 1_000, variables: 4, renames: true, ..SMALL },
+];
+
+/// Far larger ones, for the commands.
+pub const GROWTH: [Dataset; 5] = [
+    Dataset { name: "100,000 steps", steps: 100_000, ..SERIES },
+    Dataset { name: "1,000,000 blocks", blocks: 1_000_000, ..SMALL },
+    Dataset { name: "100,000 variables", variables: 100_000, ..SMALL },
+    Dataset { name: "10,000 ranks", ranks: 10_000, blocks: 10_000, ..SMALL },
+    Dataset { name: "a 4.3 GiB block", block: &[1100, 1024, 1024], ..SMALL },
 ];
 
 impl Dataset {
+    /// The same with a tenth of what it has most of, or else with a tenth of its block.
+    pub fn tenth(self) -> Self {
+        match self.steps.max(self.variables).max(self.blocks) {
+            1 => Self { block: [&[self.block[0] / 10], &self.block[1..]].concat().leak(), ..self },
+            most if most == self.steps => Self { steps: most / 10, ..self },
+            most if most == self.variables => Self { variables: most / 10, ..self },
+            most => Self { blocks: most / 10, ranks: self.ranks.div_ceil(10), ..self },
+        }
+    }
+
     pub fn shape(&self) -> Vec<usize> {
         let mut shape = self.block.to_vec();
         shape[0] *= self.blocks;
@@ -66,14 +124,36 @@ impl Dataset {
         self.blocks * self.block_cells()
     }
 
+    /// The names of all variables: those of step 0, then those of step 1 if they are others.
     pub fn names(&self) -> Vec<String> {
-        (0..self.variables).map(|number| format!("v{number}")).collect()
+        let name = |number| match self.renames {
+            true => {
+                format!("/data/{}/meshes/v{}", number / self.variables, number % self.variables)
+            }
+            false => format!("v{number}"),
+        };
+        (0..self.names_in(self.steps - 1).end).map(name).collect()
+    }
+
+    /// Which of the [`names`](Self::names) a step has.
+    pub fn names_in(&self, step: usize) -> Range<usize> {
+        let first = if self.renames { step * self.variables } else { 0 };
+        first..first + self.variables
+    }
+
+    /// The numbers of the attributes that a step sets. Each has its number as its value.
+    pub fn attributes_in(&self, step: usize) -> Range<usize> {
+        step * self.attributes..(step + 1) * self.attributes
     }
 
     /// All cells, by step, then by variable, then row-major.
     pub fn cells(&self) -> usize {
         self.steps * self.variables * self.array_cells()
     }
+}
+
+pub fn attribute_name(number: usize) -> String {
+    format!("attribute {number}")
 }
 
 /// The content of a cell, by its number. Neighbours differ, and every value is exact in f32.

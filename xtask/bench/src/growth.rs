@@ -7,20 +7,26 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 
 use crate::dataset::{Dataset, GROWTH};
-use crate::measure::{MIB, Measurement, Side, measure, measure_command, remove};
+use crate::job::{Job, Side};
+use crate::measure::{MIB, Measurement, measure_command, remove, time};
 use crate::workload::Action;
 
 const OPERATIONS: [&str; 5] = ["write", "read", "check --data", "salvage", "diff"];
 const MOST_GROWTH: f64 = 12.0;
+/// The kernel tells user from system time by sampling, so short times are rough.
+const LEAST_USER_SECONDS: f64 = 0.1;
 /// The memory allowed beyond the caller's buffers and the metadata.
 const WORKING_MEMORY: f64 = 64.0 * MIB;
 
 /// Prints the table, and returns the bounds that were exceeded.
 pub fn run(bp5: &Path, scratch: &Path, rounds: usize, filter: &str) -> Result<Vec<String>> {
-    let pairs: Vec<_> = GROWTH.iter().filter(|[_, large]| large.name.contains(filter)).collect();
+    let datasets = GROWTH.into_iter().filter(|large| large.name.contains(filter));
+    let pairs: Vec<_> = datasets.map(|large| [large.tenth(), large]).collect();
     ensure!(!pairs.is_empty(), "no dataset's name contains {filter:?}");
-    println!("| Dataset | Metadata | Operation | Time | Growth | Memory | Growth |");
-    println!("| --- | ---: | --- |{}", " ---: |".repeat(4));
+    println!(
+        "| Dataset | Metadata | Operation | Time | User CPU time | Growth | Memory | Growth |"
+    );
+    println!("| --- | ---: | --- |{}", " ---: |".repeat(5));
 
     let mut misses = Vec::new();
     for pair in pairs {
@@ -35,21 +41,24 @@ pub fn run(bp5: &Path, scratch: &Path, rounds: usize, filter: &str) -> Result<Ve
         let name = pair[1].name;
         for (number, operation) in OPERATIONS.into_iter().enumerate() {
             let [small, large] =
-                samples.each_ref().map(|samples| Measurement::median(&samples[number]));
-            let (time, memory) = (large.seconds / small.seconds, large.bytes / small.bytes);
+                samples.each_ref().map(|samples| Measurement::best(&samples[number]));
+            // Time in the kernel is left out: it leaps when write-back sets in, for raw writes too.
+            let work = large.user.max(LEAST_USER_SECONDS) / small.user.max(LEAST_USER_SECONDS);
+            let memory = large.bytes / small.bytes;
             let heading = if number == 0 {
                 format!("{name} | {:.0} MiB", metadata / MIB)
             } else {
                 "|".into()
             };
             println!(
-                "| {heading} | {operation} | {} | {time:.1}× | {} | {memory:.1}× |",
-                large.time(),
+                "| {heading} | {operation} | {} | {} | {work:.1}× | {} | {memory:.1}× |",
+                time(large.seconds),
+                time(large.user),
                 large.memory()
             );
 
             let datasets = if operation == "diff" { 2.0 } else { 1.0 };
-            if time.max(memory) > MOST_GROWTH {
+            if work.max(memory) > MOST_GROWTH {
                 misses.push(format!("{name}, {operation}: grows more than {MOST_GROWTH} times"));
             }
             if large.bytes > WORKING_MEMORY + datasets * metadata {
@@ -63,7 +72,7 @@ pub fn run(bp5: &Path, scratch: &Path, rounds: usize, filter: &str) -> Result<Ve
 /// Measures each of the `OPERATIONS` once. Also returns the bytes of metadata.
 fn operations(dataset: &Dataset, bp5: &Path, scratch: &Path) -> Result<([Measurement; 5], f64)> {
     let (path, copy) = (scratch.join("dataset.bp"), scratch.join("copy.bp"));
-    let library = |action| measure(Side::Reference, dataset, action, &path, None);
+    let library = |action| Job::new(Side::Reference, dataset, action, &path, None).measure();
     let tool = |words: &[&str], paths: &[&Path]| {
         measure_command(Command::new(bp5).args(words).args(paths)).map(|found| found.0)
     };

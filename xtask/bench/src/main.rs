@@ -3,7 +3,10 @@
 mod adios2;
 mod dataset;
 mod growth;
+mod job;
 mod measure;
+mod pattern;
+mod patterns;
 mod reference;
 mod side_by_side;
 mod workload;
@@ -37,13 +40,18 @@ enum Task {
         /// The path of libadios2_c
         library: PathBuf,
     },
+    /// Run every pattern of access over every shape of dataset, at two sizes
+    Patterns {
+        /// The path of libadios2_c
+        library: PathBuf,
+    },
     /// Show how time and memory grow with a dataset
     Growth {
         /// The path of the bp5 command
         bp5: PathBuf,
     },
     #[command(hide = true)]
-    Job(measure::Job),
+    Job(job::Job),
 }
 
 fn main() -> Result<ExitCode> {
@@ -52,6 +60,9 @@ fn main() -> Result<ExitCode> {
     let misses = match task {
         Task::SideBySide { library } => {
             side_by_side::run(&library, scratch()?.path(), rounds.get(), &filter)?
+        }
+        Task::Patterns { library } => {
+            patterns::run(&library, scratch()?.path(), rounds.get(), &filter)?
         }
         Task::Growth { bp5 } => growth::run(&bp5, scratch()?.path(), rounds.get(), &filter)?,
         Task::Job(job) => job.run().map(|()| Vec::new())?,

@@ -1,53 +1,46 @@
-//! One measurement in a process of its own, so that its peak memory is its own too.
+//! Times and memory, and how they are printed.
 
+use std::fs;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
+use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
 use wait4::Wait4;
 
-use crate::adios2::Adios2;
-use crate::dataset::{Dataset, GROWTH};
-use crate::reference::{Raw, Reference};
-use crate::workload::{self, Action, Contender};
-
 pub const MIB: f64 = (1 << 20) as f64;
-const TIME_LIMIT: Duration = Duration::from_secs(300);
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum Side {
-    Reference,
-    Adios2,
-    Raw,
-}
-
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Measurement {
     pub seconds: f64,
+    /// The seconds on a processor, in the program itself and together with the kernel.
+    pub user: f64,
+    pub cpu: f64,
     /// The process's peak resident memory, less the caller's buffer.
     pub bytes: f64,
 }
 
 impl Measurement {
     pub fn median(samples: &[Self]) -> Self {
-        let median = |of: fn(&Self) -> f64| {
-            let mut values: Vec<_> = samples.iter().map(of).collect();
-            values.sort_by(f64::total_cmp);
-            values[values.len() / 2]
-        };
-        Self { seconds: median(|sample| sample.seconds), bytes: median(|sample| sample.bytes) }
+        Self::ranked(samples, samples.len() / 2)
     }
 
-    pub fn time(&self) -> String {
-        match self.seconds * 1000.0 {
-            milliseconds @ ..10.0 => format!("{milliseconds:.2} ms"),
-            milliseconds @ ..1000.0 => format!("{milliseconds:.0} ms"),
-            _ => format!("{:.2} s", self.seconds),
+    pub fn best(samples: &[Self]) -> Self {
+        Self::ranked(samples, 0)
+    }
+
+    fn ranked(samples: &[Self], rank: usize) -> Self {
+        let pick = |of: fn(&Self) -> f64| {
+            let mut values: Vec<_> = samples.iter().map(of).collect();
+            values.sort_by(f64::total_cmp);
+            values[rank]
+        };
+        Self {
+            seconds: pick(|of| of.seconds),
+            user: pick(|of| of.user),
+            cpu: pick(|of| of.cpu),
+            bytes: pick(|of| of.bytes),
         }
     }
 
@@ -56,62 +49,41 @@ impl Measurement {
     }
 }
 
-/// What a child process is told to do.
-#[derive(clap::Args)]
-pub struct Job {
-    side: Side,
-    dataset: String,
-    action: String,
-    path: PathBuf,
-    library: Option<PathBuf>,
-}
-
-impl Job {
-    /// Does the job and prints its seconds.
-    pub fn run(self) -> Result<()> {
-        let (_finished, watched) = mpsc::channel::<()>();
-        thread::spawn(move || {
-            if watched.recv_timeout(TIME_LIMIT) == Err(mpsc::RecvTimeoutError::Timeout) {
-                eprintln!("no result after {TIME_LIMIT:?}");
-                std::process::abort();
-            }
-        });
-        let workloads = workload::side_by_side();
-        let mut datasets = workloads.iter().map(|each| &each.dataset).chain(GROWTH.as_flattened());
-        let dataset = datasets.find(|each| each.name == self.dataset).context("no such dataset")?;
-        let mut actions = workloads.iter().map(|each| each.action);
-        let action =
-            actions.find(|each| format!("{each:?}") == self.action).context("no such action")?;
-        let contender: &dyn Contender = match self.side {
-            Side::Reference => &Reference,
-            Side::Adios2 => &Adios2::load(&self.library.context("ADIOS2 needs its library")?)?,
-            Side::Raw => &Raw,
-        };
-        println!("{}", action.run(contender, dataset, &self.path)?.as_secs_f64());
-        Ok(())
+pub fn time(seconds: f64) -> String {
+    match seconds * 1000.0 {
+        milliseconds @ ..10.0 => format!("{milliseconds:.2} ms"),
+        milliseconds @ ..1000.0 => format!("{milliseconds:.0} ms"),
+        _ => format!("{seconds:.2} s"),
     }
 }
 
-pub fn measure(
-    side: Side,
-    dataset: &Dataset,
-    action: Action,
-    path: &Path,
-    library: Option<&Path>,
-) -> Result<Measurement> {
-    if action == Action::Write {
-        remove(path)?;
+pub struct Clock(Instant, [f64; 2]);
+
+impl Clock {
+    pub fn start() -> Result<Self> {
+        processor_seconds().map(|used| Self(Instant::now(), used))
     }
-    let mut command = Command::new(env::current_exe()?);
-    command.args([
-        "job",
-        &format!("{side:?}").to_lowercase(),
-        dataset.name,
-        &format!("{action:?}"),
-    ]);
-    let (whole, output) = measure_command(command.arg(path).args(library))?;
-    let buffer = size_of::<f32>() * action.buffer_cells(dataset);
-    Ok(Measurement { seconds: output.trim().parse()?, bytes: whole.bytes - buffer as f64 })
+
+    pub fn stop(self) -> Result<Measurement> {
+        let (seconds, now) = (self.0.elapsed().as_secs_f64(), processor_seconds()?);
+        let [user, system] = [0, 1].map(|part| now[part] - self.1[part]);
+        Ok(Measurement { seconds, user, cpu: user + system, bytes: 0.0 })
+    }
+}
+
+/// What this process has used so far, in itself and in the kernel.
+#[cfg(unix)]
+fn processor_seconds() -> Result<[f64; 2]> {
+    use nix::sys::resource::{UsageWho, getrusage};
+    use nix::sys::time::TimeValLike;
+
+    let used = getrusage(UsageWho::RUSAGE_SELF)?;
+    Ok([used.user_time(), used.system_time()].map(|time| time.num_microseconds() as f64 / 1e6))
+}
+
+#[cfg(not(unix))]
+fn processor_seconds() -> Result<[f64; 2]> {
+    anyhow::bail!("the benchmarks run only on Unix")
 }
 
 /// Runs a command, which must succeed, and returns the start of what it printed.
@@ -125,8 +97,10 @@ pub fn measure_command(command: &mut Command) -> Result<(Measurement, String)> {
     child.stdout.take().context("no output")?.take(1 << 16).read_to_string(&mut output)?;
     let ended = child.wait4()?;
     ensure!(ended.status.success(), "{command:?} failed with {}: {output}", ended.status);
+    let [seconds, user, system] =
+        [started.elapsed(), ended.rusage.utime, ended.rusage.stime].map(|of| of.as_secs_f64());
     Ok((
-        Measurement { seconds: started.elapsed().as_secs_f64(), bytes: ended.rusage.maxrss as f64 },
+        Measurement { seconds, user, cpu: user + system, bytes: ended.rusage.maxrss as f64 },
         output,
     ))
 }

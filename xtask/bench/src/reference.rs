@@ -8,8 +8,9 @@ use anyhow::{Result, bail};
 use bp5::{Placement, Reader, Selection, WriterOptions};
 use ndarray::{ArrayViewD, ArrayViewMutD};
 
-use crate::dataset::Dataset;
-use crate::workload::Contender;
+use crate::dataset::{Dataset, attribute_name};
+use crate::pattern::{Pattern, Piece};
+use crate::workload::{Contender, verify_attribute};
 
 pub struct Reference;
 
@@ -17,21 +18,31 @@ fn wide(numbers: &[usize]) -> Vec<u64> {
     numbers.iter().map(|&number| number as u64).collect()
 }
 
+fn read_attribute(reader: &Reader, step: usize, number: usize) -> Result<()> {
+    let found = reader.attribute_at(&attribute_name(number), step)?;
+    verify_attribute(number, found.and_then(|found| found.values().first()?.get()))
+}
+
 impl Contender for Reference {
     fn write(&self, path: &Path, dataset: &Dataset, cells: &[f32]) -> Result<()> {
         let mut writer = WriterOptions::new().ranks(dataset.ranks).open(path)?;
         let (names, shape) = (dataset.names(), wide(&dataset.shape()));
         let mut start = vec![0; shape.len()];
-        for step in cells.chunks(dataset.variables * dataset.array_cells()) {
-            for (name, array) in names.iter().zip(step.chunks(dataset.array_cells())) {
+        let mut arrays = cells.chunks(dataset.array_cells());
+        for step in 0..dataset.steps {
+            for number in dataset.attributes_in(step) {
+                writer.put_attribute(&attribute_name(number), number as f32)?;
+            }
+            for (name, array) in names[dataset.names_in(step)].iter().zip(&mut arrays) {
                 for (number, block) in array.chunks(dataset.block_cells()).enumerate() {
                     start[0] = (number * dataset.block[0]) as u64;
                     let block = ArrayViewD::from_shape(dataset.block, block)?;
-                    writer.rank(number % dataset.ranks)?.put_array(
-                        name,
-                        &Placement::global(&shape, &start),
-                        &block,
-                    )?;
+                    let placement = if dataset.is_local {
+                        Placement::local()
+                    } else {
+                        Placement::global(&shape, &start)
+                    };
+                    writer.rank(number % dataset.ranks)?.put_array(name, &placement, &block)?;
                 }
             }
             writer.end_step()?;
@@ -40,14 +51,67 @@ impl Contender for Reference {
     }
 
     fn read_all(&self, path: &Path, dataset: &Dataset, cells: &mut [f32]) -> Result<()> {
-        let (names, shape) = (dataset.names(), dataset.shape());
+        let (reader, names, shape) = (Reader::open(path)?, dataset.names(), dataset.shape());
         let mut arrays = cells.chunks_mut(dataset.array_cells());
-        for step in Reader::open(path)?.steps() {
+        for step in reader.steps() {
             let step = step?;
-            for (name, array) in names.iter().zip(&mut arrays) {
-                let mut array = ArrayViewMutD::from_shape(&shape[..], array)?;
-                step.variable(name)?.read_into(&Selection::all(), &mut array)?;
+            let number = step.number();
+            dataset
+                .attributes_in(number)
+                .try_for_each(|new| read_attribute(&reader, number, new))?;
+            for (name, array) in names[dataset.names_in(number)].iter().zip(&mut arrays) {
+                let variable = step.variable(name)?;
+                if !dataset.is_local {
+                    let mut array = ArrayViewMutD::from_shape(&shape[..], array)?;
+                    variable.read_into(&Selection::all(), &mut array)?;
+                    continue;
+                }
+                for (number, block) in array.chunks_mut(dataset.block_cells()).enumerate() {
+                    let mut block = ArrayViewMutD::from_shape(dataset.block, block)?;
+                    variable.read_into(&Selection::block(number), &mut block)?;
+                }
             }
+        }
+        Ok(())
+    }
+
+    fn read_each(
+        &self,
+        path: &Path,
+        dataset: &Dataset,
+        pattern: Pattern,
+        mut cells: &mut [f32],
+    ) -> Result<()> {
+        let (reader, names, count) = (Reader::open(path)?, dataset.names(), wide(dataset.block));
+        let shape = match pattern.0 {
+            Piece::Series => [vec![dataset.steps], dataset.shape()].concat(),
+            Piece::Array => dataset.shape(),
+            _ => dataset.block.into(),
+        };
+        for get in pattern.gets(dataset) {
+            let selection = match get.piece {
+                Piece::Series | Piece::Array => Selection::all(),
+                Piece::Block => Selection::block(get.block),
+                Piece::Box => {
+                    Selection::all().region(&wide(&dataset.block_start(get.block)), &count)
+                }
+                Piece::Attribute => {
+                    read_attribute(
+                        &reader,
+                        dataset.steps - 1,
+                        dataset.attributes_in(get.step).start + get.item,
+                    )?;
+                    continue;
+                }
+            };
+            let name = &names[dataset.names_in(get.step)][get.item];
+            let mut buffer = ArrayViewMutD::from_shape(&shape[..], get.take(dataset, &mut cells))?;
+            match get.piece {
+                Piece::Series => {
+                    reader.read_steps_into(name, get.steps(dataset), &selection, &mut buffer)
+                }
+                _ => reader.step(get.step)?.variable(name)?.read_into(&selection, &mut buffer),
+            }?;
         }
         Ok(())
     }
@@ -81,6 +145,10 @@ impl Contender for Raw {
 
     fn read_all(&self, path: &Path, _: &Dataset, cells: &mut [f32]) -> Result<()> {
         Ok(File::open(path.join("data.0"))?.read_exact(bytemuck::cast_slice_mut(cells))?)
+    }
+
+    fn read_each(&self, _: &Path, _: &Dataset, _: Pattern, _: &mut [f32]) -> Result<()> {
+        bail!("a plain file has no pieces")
     }
 
     fn read_box(&self, _: &Path, _: usize, _: &[usize], _: &[usize], _: &mut [f32]) -> Result<()> {

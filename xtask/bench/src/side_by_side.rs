@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::measure::{Measurement, Side, measure, remove};
+use crate::job::{Job, Side};
+use crate::measure::{MIB, Measurement, remove, time};
 use crate::workload::{self, Action, Workload};
 
 /// Prints the table, and returns the floors that were missed.
@@ -13,30 +14,39 @@ pub fn run(library: &Path, scratch: &Path, rounds: usize, filter: &str) -> Resul
         workload::side_by_side().into_iter().filter(|each| each.title.contains(filter)).collect();
     ensure!(!workloads.is_empty(), "no workload's title contains {filter:?}");
     println!(
-        "| Workload | Reference | ADIOS2 | Ratio | Floor | Ratio of the best | Raw | Share of raw | Reference's memory | ADIOS2's memory |"
+        "| Workload | Reference | ADIOS2 | Ratio | Floor | Ratio of the best | Ratio of CPU time | Share of raw | Calls on files | Memory, MiB |"
     );
     println!("| --- |{}", " ---: |".repeat(9));
 
     let mut misses = Vec::new();
     for workload in workloads {
-        let samples = samples(&workload, library, &scratch.join("dataset.bp"), rounds)?;
+        let path = scratch.join("dataset.bp");
+        let job = |side, action| Job::new(side, &workload.dataset, action, &path, Some(library));
+        let samples = samples(&workload, job, rounds)?;
+        let calls = |side| {
+            let [all, idle] =
+                [workload.action, Action::Nothing].map(|of| job(side, of).count_calls());
+            anyhow::Ok(all?.zip(idle?).map_or("?".into(), |(all, idle)| (all - idle).to_string()))
+        };
         let medians: Vec<_> = samples.iter().map(|side| Measurement::median(side)).collect();
-        let best =
-            |side: usize| samples[side].iter().map(|one| one.seconds).fold(f64::MAX, f64::min);
+        let best = |side: usize| Measurement::best(&samples[side]).seconds;
         let Workload { title, floor, raw_floor, .. } = workload;
         let (ours, theirs, raw) = (medians[0], medians[1], medians.get(2));
         let ratio = theirs.seconds / ours.seconds;
         let share = raw.map(|raw| raw.seconds / ours.seconds);
         println!(
-            "| {title} | {} | {} | {ratio:.1}× | {floor}× | {:.1}× | {} | {} | {} | {} |",
-            ours.time(),
-            theirs.time(),
+            "| {title} | {} | {} | {ratio:.1}× | {floor}× | {:.1}× | {:.1}× | {} | {} : {} | {:.0} : {:.0} |",
+            time(ours.seconds),
+            time(theirs.seconds),
             best(1) / best(0),
-            raw.map(Measurement::time).unwrap_or_default(),
+            theirs.cpu / ours.cpu,
             share.map(|share| format!("{:.0}%", 100.0 * share)).unwrap_or_default(),
-            ours.memory(),
-            theirs.memory(),
+            calls(Side::Reference)?,
+            calls(Side::Adios2)?,
+            ours.bytes / MIB,
+            theirs.bytes / MIB,
         );
+        remove(&path)?;
         if ratio < floor {
             misses.push(format!("{title}: {ratio:.1} times ADIOS2's speed, not {floor}"));
         }
@@ -50,11 +60,10 @@ pub fn run(library: &Path, scratch: &Path, rounds: usize, filter: &str) -> Resul
 /// The reference's, ADIOS2's and, where it applies, the raw measurements.
 fn samples(
     workload: &Workload,
-    library: &Path,
-    path: &Path,
+    job: impl Fn(Side, Action) -> Job,
     rounds: usize,
 ) -> Result<Vec<Vec<Measurement>>> {
-    let run = |side, action| measure(side, &workload.dataset, action, path, Some(library));
+    let run = |side, action| job(side, action).measure();
     // Readers are timed on a dataset that ADIOS2 wrote. Each writer's is read back by the other.
     if workload.action == Action::Write {
         for (writer, reader) in [(Side::Reference, Side::Adios2), (Side::Adios2, Side::Reference)] {
@@ -74,6 +83,5 @@ fn samples(
             samples[turn].push(run(sides[turn], workload.action)?);
         }
     }
-    remove(path)?;
     Ok(samples)
 }

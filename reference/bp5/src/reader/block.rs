@@ -65,6 +65,11 @@ impl<'a> Block<'a> {
         Ok(self.operator_number()?.map(|number| operators::name(number).into_owned()))
     }
 
+    /// Whether its operator may have changed its values. This too reads the data file.
+    pub fn is_lossy(&self) -> Result<bool> {
+        Ok(self.operator_number()?.is_some_and(operators::is_lossy))
+    }
+
     pub(crate) fn operator_number(&self) -> Result<Option<u8>> {
         if !self.has_operator() || self.byte_length() == 0 {
             return Ok(None);

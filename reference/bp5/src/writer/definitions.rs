@@ -2,6 +2,7 @@
 //! (`VAR-15`, `ATT-1`).
 
 use foldhash::HashMap;
+use indexmap::IndexMap;
 
 use crate::buffer::Extents;
 use crate::format::array_entry::JOINED;
@@ -18,7 +19,7 @@ struct Definition {
 #[derive(Default)]
 pub(super) struct Definitions {
     step: u64,
-    variables: HashMap<String, Definition>,
+    variables: IndexMap<Box<str>, Definition, foldhash::fast::RandomState>,
     attributes: HashMap<String, ElementType>,
 }
 
@@ -28,9 +29,16 @@ impl Definitions {
     }
 
     /// Fails unless a variable may be written like this in the current step. With no `shape`, any
-    /// will do.
-    pub fn check(&self, name: &str, signature: Signature, shape: Option<&[u64]>) -> Result<()> {
-        let Some(known) = self.variables.get(name) else { return require_storable(name, "a name") };
+    /// will do. Returns the variable's number, if it has one yet.
+    pub fn check(
+        &self,
+        name: &str,
+        signature: Signature,
+        shape: Option<&[u64]>,
+    ) -> Result<Option<usize>> {
+        let Some((number, _, known)) = self.variables.get_full(name) else {
+            return require_storable(name, "a name").map(|()| None);
+        };
         if !known.signature.reads_like(signature) {
             let is_type = known.signature.element_type != signature.element_type;
             let kind = if is_type { ErrorKind::WrongType } else { ErrorKind::InvalidInput };
@@ -45,15 +53,23 @@ impl Definitions {
             let message = format!("its shape in this step is {before}, and cannot also be {now}");
             return Err(Error::invalid(Rule::GlobalArray, message));
         }
-        Ok(())
+        Ok(Some(number))
     }
 
-    pub fn record(&mut self, name: &str, signature: Signature, shape: &[u64]) {
+    /// Returns the variable's number.
+    pub fn record(&mut self, name: &str, signature: Signature, shape: &[u64]) -> usize {
         let definition = Definition { signature, step: self.step, shape: shape.into() };
-        match self.variables.get_mut(name) {
-            Some(known) => *known = definition,
-            None => drop(self.variables.insert(name.to_owned(), definition)),
+        match self.variables.get_full_mut(name) {
+            Some((number, _, known)) => {
+                *known = definition;
+                number
+            }
+            None => self.variables.insert_full(name.into(), definition).0,
         }
+    }
+
+    pub fn name(&self, variable: usize) -> &str {
+        &self.variables.keys()[variable]
     }
 
     /// Records an attribute, unless its type changes: ADIOS2 could then not open the dataset.

@@ -78,12 +78,10 @@ impl Coordinator {
     pub fn close(mut self) -> Result<()> {
         self.committer.guarded(|committer| {
             if !committer.has_steps() {
-                let ranks = 0..committer.map.file_of_rank.len();
-                committer.commit(
-                    &ranks
-                        .map(|rank| RankState::default().finish_step(rank, 0))
-                        .collect::<Vec<_>>(),
-                )?;
+                let ranks = committer.map.file_of_rank.len();
+                let empty =
+                    |rank| RankState::default().finish_step(rank, 0, &self.definitions, ranks);
+                committer.commit(&Vec::from_iter((0..ranks).map(empty)))?;
             }
             committer.close()
         })
@@ -157,7 +155,12 @@ impl Member {
     pub fn finish_step(&mut self) -> Result<Part> {
         self.file.finish_step(self.options.durable)?;
         self.definitions.next_step();
-        Ok(self.state.finish_step(self.number, self.file.end()))
+        Ok(self.state.finish_step(
+            self.number,
+            self.file.end(),
+            &self.definitions,
+            self.options.ranks,
+        ))
     }
 
     /// Closes the rank's data file, before the coordinator closes the dataset. An error means that

@@ -1,5 +1,6 @@
 //! Writing: each [`Rank`] puts its share of a step, and the [`Writer`] commits them together.
 
+mod block_list;
 mod commit;
 mod definitions;
 pub mod distributed;
@@ -125,7 +126,12 @@ impl Writer {
             }
             let ranks = self.ranks.iter_mut().zip(&committer.map.file_of_rank).enumerate();
             let finish = |(rank, (state, &file)): (usize, (&mut RankState, &u64))| {
-                state.finish_step(rank, self.data_files[file as usize].end())
+                state.finish_step(
+                    rank,
+                    self.data_files[file as usize].end(),
+                    &self.definitions,
+                    self.options.ranks,
+                )
             };
             let parts: Vec<_> = ranks.map(finish).collect();
             committer.commit(&parts)

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::block_list::NewBlock;
 use super::definitions::{Definitions, require_storable};
 use super::growing_file::DataFile;
 use super::rank_state::RankState;
@@ -80,8 +81,8 @@ impl Rank<'_> {
         require_value(&value, value.element_type())
             .and_then(|()| self.definitions.check(name, signature, None))
             .map_err(|error| error.within(format_args!("variable {name:?}")))?;
-        self.definitions.record(name, signature, &[]);
-        self.state.set_value(name, signature, value);
+        let variable = self.definitions.record(name, signature, &[]);
+        self.state.set_value(variable, signature, value);
         Ok(())
     }
 
@@ -97,8 +98,10 @@ impl Rank<'_> {
         let signature = Signature { kind, element_type, dimensions: count.len() };
         let extras =
             Extras { operator: placement.operator.is_some(), statistics: self.options.statistics };
-        self.definitions.check(name, signature, (!placement.may_overhang).then_some(&shape))?;
-        if self.state.extras(name).is_some_and(|earlier| earlier != extras) {
+        let known =
+            self.definitions.check(name, signature, (!placement.may_overhang).then_some(&shape))?;
+        if known.and_then(|known| self.state.extras(known)).is_some_and(|earlier| earlier != extras)
+        {
             return Err(Error::invalid(
                 Rule::OperatorChange,
                 "within a step, all or none of its blocks have an operator",
@@ -107,20 +110,18 @@ impl Rank<'_> {
 
         let (bytes, min_max) = self.write_elements(source, element_type, placement)?;
 
-        self.definitions.record(name, signature, &shape);
+        let variable = self.definitions.record(name, signature, &shape);
         let location = if placement.has_data { self.state.locate(bytes.clone()) } else { NO_DATA };
-        let entry = self.state.entry(name, signature, extras);
-        if entry.block_count() == 0 {
-            entry.shape.extend_from_slice(&shape);
-        }
-        entry.counts.extend_from_slice(&count);
-        entry.starts.extend_from_slice(&start);
-        entry.locations.push(location);
-        entry.payload_sizes.extend(extras.operator.then_some(bytes.end - bytes.start));
-        if let Some(MinMax { min, max }) = min_max {
-            min.encode(&mut entry.min_max);
-            max.encode(&mut entry.min_max);
-        }
+        let payload_size = extras.operator.then_some(bytes.end - bytes.start);
+        let block = NewBlock {
+            shape: &shape,
+            count: &count,
+            start: &start,
+            location,
+            payload_size,
+            min_max,
+        };
+        self.state.add_block(variable, signature, extras, block);
         Ok(())
     }
 

@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::block_list::{BlockList, NewBlock};
+use super::definitions::Definitions;
 use super::part::Part;
 use crate::format::array_entry::{ArrayEntry, Extras};
 use crate::format::attributes;
@@ -16,19 +18,22 @@ use crate::{Attribute, Value};
 
 /// A layout keeps the variables of earlier steps, so that it can stay the same when they skip a
 /// step. It sheds them beyond this many, or a new name in each step would cost quadratic space.
+/// Only a lone rank does: where another rank writes a variable, ADIOS2 looks for it in this rank's
+/// record at the offset that it once had.
 const MOST_IDLE_VARIABLES: usize = 64;
 
 struct Written {
-    declaration: Declaration,
+    signature: Signature,
     extras: Extras,
     /// Whether the variable has been put in this step. If not, its content is only spare capacity.
     is_present: bool,
-    content: Content,
+    content: Content<BlockList>,
 }
 
 #[derive(Default)]
 pub(super) struct RankState {
-    variables: IndexMap<String, Written, foldhash::fast::RandomState>,
+    /// By their numbers among the [`Definitions`].
+    variables: IndexMap<usize, Written, foldhash::fast::RandomState>,
     /// None when a variable has been added or changed since the layout was made.
     encoder: Option<VariableEncoder>,
     pub attributes: BTreeMap<String, Attribute>,
@@ -41,37 +46,43 @@ pub(super) struct RankState {
 
 impl RankState {
     /// The optional members of an array's entry, if it has blocks in this step.
-    pub fn extras(&self, name: &str) -> Option<Extras> {
-        self.variables.get(name).filter(|written| written.is_present).map(|written| written.extras)
+    pub fn extras(&self, variable: usize) -> Option<Extras> {
+        self.variables
+            .get(&variable)
+            .filter(|written| written.is_present)
+            .map(|written| written.extras)
     }
 
-    pub fn set_value(&mut self, name: &str, signature: Signature, value: Value) {
-        *self.content(name, signature, Extras::default()) = Content::Value(value);
+    pub fn set_value(&mut self, variable: usize, signature: Signature, value: Value) {
+        *self.content(variable, signature, Extras::default()) = Content::Value(value);
     }
 
-    /// The entry to which an array's blocks of this step are added.
-    pub fn entry(&mut self, name: &str, signature: Signature, extras: Extras) -> &mut ArrayEntry {
-        match self.content(name, signature, extras) {
-            Content::Array(entry) => entry,
+    pub fn add_block(
+        &mut self,
+        variable: usize,
+        signature: Signature,
+        extras: Extras,
+        block: NewBlock<'_>,
+    ) {
+        match self.content(variable, signature, extras) {
+            Content::Array(blocks) => blocks.push(block),
             Content::Value(_) => unreachable!("a value is refused where it would become an array"),
         }
     }
 
-    fn content(&mut self, name: &str, signature: Signature, extras: Extras) -> &mut Content {
-        let number = self.variables.get_index_of(name).unwrap_or_else(|| {
-            let Signature { kind, element_type, dimensions } = signature;
-            let declaration = Declaration::new(name.to_owned(), kind, element_type);
-            let content = Content::Array(ArrayEntry { dimensions, ..ArrayEntry::default() });
+    fn content(
+        &mut self,
+        variable: usize,
+        signature: Signature,
+        extras: Extras,
+    ) -> &mut Content<BlockList> {
+        let written = self.variables.entry(variable).or_insert_with(|| {
             self.encoder = None;
-            let new = Written { declaration, extras, is_present: false, content };
-            self.variables.insert_full(name.to_owned(), new).0
+            let content = Content::Array(BlockList::default());
+            Written { signature, extras, is_present: false, content }
         });
-        let written = &mut self.variables[number];
         if mem::replace(&mut written.extras, extras) != extras {
             self.encoder = None;
-        }
-        if let (false, Content::Array(entry)) = (written.is_present, &mut written.content) {
-            entry.clear();
         }
         written.is_present = true;
         &mut written.content
@@ -95,21 +106,40 @@ impl RankState {
         self.flushed_length += segment.end - segment.start;
     }
 
-    pub fn finish_step(&mut self, rank: usize, file_end: u64) -> Part {
+    pub fn finish_step(
+        &mut self,
+        rank: usize,
+        file_end: u64,
+        definitions: &Definitions,
+        ranks: usize,
+    ) -> Part {
         self.end_segment(file_end);
         let data_size = mem::take(&mut self.flushed_length);
         let mut segments = mem::take(&mut self.flushed);
         segments.pop();
 
         let idle = || self.variables.values().filter(|written| !written.is_present).count();
-        if self.encoder.is_none() && idle() > MOST_IDLE_VARIABLES {
+        if ranks == 1 && self.encoder.is_none() && idle() > MOST_IDLE_VARIABLES {
             self.variables.retain(|_, written| written.is_present);
         }
-        let fields = self.variables.values().map(|written| (&written.declaration, written.extras));
+        let fields = self.variables.iter().map(|(&variable, Written { signature, extras, .. })| {
+            let name = definitions.name(variable).to_owned();
+            (Declaration::new(name, signature.kind, signature.element_type), *extras)
+        });
         let encoder = self.encoder.get_or_insert_with(|| VariableEncoder::new(fields));
-        let contents = self.variables.values().map(|each| each.is_present.then_some(&each.content));
-        let variables = encoder.encode(data_size, contents);
-        self.variables.values_mut().for_each(|written| written.is_present = false);
+        let mut record = encoder.begin(data_size, self.variables.values().map(|of| of.is_present));
+        let mut entry = ArrayEntry::default();
+        for (field, written) in self.variables.values_mut().enumerate() {
+            let content = match &mut written.content {
+                _ if !mem::take(&mut written.is_present) => continue,
+                Content::Value(value) => Content::Value(value.clone()),
+                Content::Array(blocks) => {
+                    blocks.drain_into(&mut entry, written.signature, written.extras);
+                    Content::Array(&entry)
+                }
+            };
+            encoder.put(&mut record, field, &content);
+        }
 
         let attributes = mem::take(&mut self.attributes);
         let attributes =
@@ -118,7 +148,7 @@ impl RankState {
             rank,
             layout_id: encoder.id,
             layout: Arc::clone(&encoder.description),
-            variables,
+            variables: record.finish(),
             attributes,
             segments,
         }

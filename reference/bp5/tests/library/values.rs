@@ -125,3 +125,16 @@ fn only_a_value_that_fits_converts() {
         assert_eq!(converted(value, to), None);
     }
 }
+
+/// Step by step, ADIOS2 takes each rank's record to have every field that it once had.
+#[test]
+fn with_several_ranks_a_layout_never_loses_a_variable() {
+    let memory = written(WriterOptions::new().ranks(2), |writer| {
+        (0..100).try_for_each(|step| {
+            writer.put_value(&format!("v{step}"), step)?;
+            writer.end_step()
+        })
+    });
+    let layouts = memory.files().remove(&bp5::FileName::Layouts).unwrap();
+    assert_eq!(layouts.windows(7).filter(|&name| name == b"BPg_v0\0").count(), 100);
+}

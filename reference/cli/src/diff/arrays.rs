@@ -1,10 +1,9 @@
 //! Compares one variable of two datasets in one step, a few megabytes at a time.
 
 use anyhow::Result;
-use bp5::ndarray::{ArrayViewD, ArrayViewMutD, Slice};
-use bp5::{Block, ByteOrder, ElementType, Selection, Value, Variable, VariableKind};
+use bp5::{ByteOrder, ElementType, Selection, Variable};
 
-use super::tiling::{self, Tile};
+use super::tiling;
 use super::values::{Judge, Tally};
 use super::{Pair, both, is_same_type, unlike};
 use crate::cells::{self, Member, Region, TILE_BYTES};
@@ -48,14 +47,7 @@ impl Arrays<'_> {
 
     fn strings(&self, variables: Pair<&Variable>) -> Result<Option<String>> {
         let shape = Region::whole(variables[0].shape().unwrap_or_default());
-        let [a, b] = variables.map(|variable| {
-            let mut strings = vec![Value::from(""); shape.volume() as usize];
-            for block in visible_blocks(variable) {
-                let at = block.start().and_then(<[u64]>::first).map_or(0, |&at| at as usize);
-                block.value().into_iter().for_each(|value| strings[at].clone_from(value));
-            }
-            strings
-        });
+        let [a, b] = both(variables.map(|variable| cells::strings(variable, None)))?;
         let mut tally = Tally::new(self.judge);
         for (cell, pair) in (0..).zip(a.into_iter().zip(b)) {
             tally.add(pair.into(), None, || shape.position(cell))?;
@@ -69,10 +61,9 @@ impl Arrays<'_> {
         shape: &[u64],
         cells: &Cells,
     ) -> Result<Option<String>> {
-        let whole = Tile { region: Region::whole(shape), blocks: variables.map(visible_blocks) };
         let mut tally = Tally::new(self.judge);
-        for Tile { region, blocks } in tiling::tiles(whole, cells.per_tile()) {
-            let read = both([0, 1].map(|side| assemble(variables[side], &blocks[side], &region)))?;
+        for region in tiling::tiles(variables, shape, cells.per_tile()) {
+            let read = both(variables.map(|of| cells::read(of, Selection::all(), &region)))?;
             self.tally(&read, &region, cells, &mut tally)?;
         }
         Ok(tally.describe())
@@ -148,44 +139,4 @@ impl Cells {
     fn per_tile(&self) -> u64 {
         TILE_BYTES / self.sizes[0].max(self.sizes[1]).max(1) as u64
     }
-}
-
-/// Of a global value, only that of the lowest rank counts.
-fn visible_blocks(variable: &Variable) -> Vec<Block<'_>> {
-    let visible = if variable.kind() == VariableKind::GlobalValue { 1 } else { usize::MAX };
-    variable.blocks().take(visible).collect()
-}
-
-/// What a read of the region would give, without its search through all the variable's blocks.
-fn assemble(variable: &Variable, blocks: &[Block<'_>], region: &Region) -> Result<Vec<u8>> {
-    let size = variable.element_type().size();
-    let mut bytes = Vec::new();
-    for &block in blocks {
-        let corner = block.start().unwrap_or_default();
-        let spans = tiling::overlap(region, block).zip(corner);
-        let (start, count) =
-            spans.map(|((start, end), corner)| (start - corner, end - start)).unzip();
-        let part = Region { start, count };
-        let read = cells::read(variable, Selection::block(block.number()), &part)?;
-        if part.count == region.count {
-            bytes = read;
-            continue;
-        }
-        bytes.resize(region.volume() as usize * size, 0);
-        // The bytes of a cell count as part of the last axis, so that whole rows are copied.
-        let scale = |axis: usize| if axis + 1 == corner.len() { size } else { 1 };
-        let in_bytes = |of: &[u64]| {
-            (0..).zip(of).map(|(axis, &n)| n as usize * scale(axis)).collect::<Vec<_>>()
-        };
-        let offset =
-            (0..corner.len()).map(|axis| corner[axis] + part.start[axis] - region.start[axis]);
-        let (offset, count) = (in_bytes(&offset.collect::<Vec<_>>()), in_bytes(&part.count));
-        ArrayViewMutD::from_shape(in_bytes(&region.count), &mut bytes)?
-            .slice_each_axis_mut(|of| {
-                Slice::from(offset[of.axis.0]..offset[of.axis.0] + count[of.axis.0])
-            })
-            .assign(&ArrayViewD::from_shape(&count[..], &read)?);
-    }
-    bytes.resize(region.volume() as usize * size, 0);
-    Ok(bytes)
 }

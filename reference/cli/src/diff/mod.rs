@@ -15,6 +15,7 @@ use values::{Judge, Tally};
 
 use crate::Status;
 use crate::cells::LongDouble;
+use crate::choice::{Names, Pattern};
 use crate::progress::Progress;
 use crate::terminal::Terminal;
 use crate::words::{self, Folded, counted};
@@ -34,6 +35,12 @@ pub struct Diff {
     /// The format of 16-byte long doubles: one for both datasets, or one for each
     #[arg(long, value_name = "FORMAT[,FORMAT]", value_delimiter = ',')]
     long_double: Vec<LongDouble>,
+    /// Leave out the variables and attributes that match; * is any text, and ? one character
+    #[arg(long, value_name = "GLOB")]
+    ignore: Vec<Pattern>,
+    /// Compare only the variables and attributes that match
+    #[arg(long, value_name = "GLOB")]
+    only: Vec<Pattern>,
 }
 
 fn tolerance(text: &str) -> Result<f64> {
@@ -52,7 +59,9 @@ impl Diff {
         };
         let readers = [Reader::open(&self.a).context("A")?, Reader::open(&self.b).context("B")?];
         let judge = Judge { absolute: self.atol, relative: self.rtol, long_doubles };
-        let Comparison { differences, troubles, .. } = Comparison::of(&readers, judge);
+        let names = Names { only: &self.only, ignored: &self.ignore };
+        let Comparison { differences, troubles, compared, .. } =
+            Comparison::of(&readers, judge, names);
 
         let status = Status::flawed_if(!differences.is_empty());
         differences.lines().for_each(|line| out.line(line));
@@ -60,6 +69,10 @@ impl Diff {
             troubles.lines().for_each(|line| out.complain(line));
             bail!("not everything could be compared");
         }
+        ensure!(
+            compared > 0 || self.only.is_empty(),
+            "--only leaves no variable or attribute to compare"
+        );
         Ok(status)
     }
 }
@@ -90,18 +103,28 @@ fn is_same_type(types: Pair<ElementType>) -> bool {
     a == b
 }
 
-struct Comparison {
+struct Comparison<'a> {
     judge: Judge,
+    names: Names<'a>,
+    /// How many times a variable or an attribute was among the names.
+    compared: usize,
     attributes: Pair<BTreeMap<String, Attribute>>,
     /// Folded by what they are about.
     differences: Folded<String>,
     troubles: Folded<()>,
 }
 
-impl Comparison {
-    fn of(readers: &Pair<Reader>, judge: Judge) -> Self {
+impl<'a> Comparison<'a> {
+    fn of(readers: &Pair<Reader>, judge: Judge, names: Names<'a>) -> Self {
         let (differences, troubles) = (Folded::new(), Folded::new());
-        let mut comparison = Self { judge, attributes: Default::default(), differences, troubles };
+        let mut comparison = Self {
+            judge,
+            names,
+            compared: 0,
+            attributes: Default::default(),
+            differences,
+            troubles,
+        };
         let counts = readers.each_ref().map(Reader::step_count);
         match both(readers.each_ref().map(|reader| reader.damage().cloned().map_or(Ok(()), Err))) {
             Err(damage) => comparison.troubles.add((), None, format_args!("{damage:#}")),
@@ -134,6 +157,9 @@ impl Comparison {
         let mut sides = both(steps.each_ref().map(Step::variables))?.map(Iterator::peekable);
         while let Some(name) = sides.iter_mut().filter_map(|side| Some(side.peek()?.0)).min() {
             let taken = sides.each_mut().map(|side| side.next_if(|(next, _)| *next == name));
+            if !self.names.contains(name) {
+                continue;
+            }
             let found = both(taken.map(|taken| taken.map(|(_, variable)| variable).transpose()));
             let difference = found.and_then(|found| present(found, |pair| arrays.compare(&pair)));
             self.record(steps[0].number(), format!("variable {name:?}"), difference);
@@ -142,7 +168,12 @@ impl Comparison {
         let mut changed = BTreeSet::new();
         let changes = both(steps.each_ref().map(Step::attribute_changes))?;
         for (current, changes) in self.attributes.iter_mut().zip(changes) {
-            changed.extend(changes.iter().map(|(name, _)| name.clone()));
+            changed.extend(
+                changes
+                    .iter()
+                    .map(|(name, _)| name.clone())
+                    .filter(|name| self.names.contains(name)),
+            );
             current.extend(changes);
         }
         for name in changed {
@@ -171,6 +202,7 @@ impl Comparison {
     }
 
     fn record(&mut self, step: usize, subject: String, difference: Result<Option<String>>) {
+        self.compared += 1;
         match difference {
             Ok(None) => {}
             Ok(Some(how)) => {

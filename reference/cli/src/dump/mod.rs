@@ -2,8 +2,10 @@
 
 mod npy;
 mod text;
+mod whole_file;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
@@ -11,6 +13,7 @@ use bp5::{Block, ByteOrder, ElementType, ErrorKind, Reader, Selection, Value, Va
 
 use crate::Status;
 use crate::cells::{self, LongDouble, Member, Region};
+use crate::choice::{Index, Steps};
 use crate::terminal::Terminal;
 use crate::words::{self, counted};
 
@@ -21,18 +24,18 @@ pub struct Dump {
     /// The variable's name
     #[arg(value_name = "VAR")]
     variable: String,
-    /// Only this step of the dataset, counted from 0
-    #[arg(long, value_name = "N")]
-    step: Option<usize>,
-    /// Only this block, as it was written
-    #[arg(long, value_name = "B")]
-    block: Option<usize>,
-    /// Where the box starts, in the array or the block [default: at its corner]
-    #[arg(long, value_name = "I,J", value_delimiter = ',')]
-    start: Option<Vec<u64>>,
-    /// The extents of the box [default: all that follows the start]
-    #[arg(long, value_name = "M,N", value_delimiter = ',')]
-    count: Option<Vec<u64>>,
+    /// Only these steps of the dataset: N, FIRST-LAST or FIRST-, where -1 is the last
+    #[arg(long, visible_alias = "steps", value_name = "RANGE", allow_hyphen_values = true)]
+    step: Option<Steps>,
+    /// Only this block, as it was written; -1 is the last
+    #[arg(long, value_name = "B", allow_hyphen_values = true)]
+    block: Option<Index>,
+    /// Where the box starts, in the array or the block; -1 is the last cell [default: at its corner]
+    #[arg(long, value_name = "I,J", value_delimiter = ',', allow_hyphen_values = true)]
+    start: Option<Vec<Index>>,
+    /// The extents of the box; -1 is all that follows the start [default: -1]
+    #[arg(long, value_name = "M,N", value_delimiter = ',', allow_hyphen_values = true)]
+    count: Option<Vec<Index>>,
     /// Only this field of a struct array
     #[arg(long, value_name = "NAME")]
     field: Option<String>,
@@ -47,18 +50,34 @@ pub struct Dump {
 impl Dump {
     pub fn run(&self, out: &mut Terminal) -> Result<Status> {
         let reader = Reader::open(&self.path)?;
+        let steps = self.steps(&reader)?;
         match &self.npy {
-            Some(file) => npy::save(self, &reader, file).map(|()| Status::Fine),
-            None => text::print(self, &reader, out),
+            Some(file) => npy::save(self, &reader, steps, file).map(|()| Status::Fine),
+            None => text::print(self, &reader, steps, out),
         }
     }
 
+    fn steps(&self, reader: &Reader) -> Result<Range<usize>> {
+        let count = reader.step_count();
+        let Range { start, end } = self.step.unwrap_or(Steps::ALL).among(count)?;
+        if reader.damage().is_some() {
+            // Asking for a step after the last gives the damage that keeps it from being read.
+            return Ok(start..end.min(start.max(count).saturating_add(1)));
+        }
+        let named = if end == usize::MAX { start } else { end - 1 };
+        if self.step.is_some() && named >= count {
+            reader.step(named)?;
+        }
+        Ok(start..end.min(count))
+    }
+
     /// The variable in each wanted step that has it, or why a step cannot tell.
-    fn occurrences(&self, reader: &Reader) -> impl Iterator<Item = (usize, Result<Variable>)> {
-        // Asking for the step after the last gives the damage that keeps it from being read.
-        let all = 0..reader.step_count() + usize::from(reader.damage().is_some());
-        let numbers = self.step.into_iter().chain(all.take_while(|_| self.step.is_none()));
-        numbers.filter_map(|number| {
+    fn occurrences(
+        &self,
+        reader: &Reader,
+        steps: Range<usize>,
+    ) -> impl Iterator<Item = (usize, Result<Variable>)> {
+        steps.filter_map(|number| {
             match reader.step(number).map(|step| step.variable(&self.variable)) {
                 Ok(Err(absent)) if absent.kind() == ErrorKind::NotFound => None,
                 found => Some((number, found.flatten().map_err(Into::into))),
@@ -66,15 +85,14 @@ impl Dump {
         })
     }
 
-    fn not_found(&self, reader: &Reader) -> anyhow::Error {
+    fn not_found(&self, reader: &Reader, steps: Range<usize>) -> anyhow::Error {
         let (name, known) = (&self.variable, reader.variables().unwrap_or_default());
-        if let (Some(elsewhere), Some(step)) = (known.get(name), self.step) {
+        if let Some(elsewhere) = known.get(name) {
             let mut runs = Vec::new();
             elsewhere.steps.iter().for_each(|&step| words::add_step(&mut runs, step));
-            return anyhow!(
-                "step {step} has no variable {name:?}; it is in {}",
-                words::steps(&runs)
-            );
+            let have = if steps.len() == 1 { "has" } else { "have" };
+            let (wanted, runs) = (words::steps(&[steps]), words::steps(&runs));
+            return anyhow!("{wanted} {have} no variable {name:?}; it is in {runs}");
         }
         let likeness = |other: &String| strsim::jaro(&name.to_lowercase(), &other.to_lowercase());
         let nearest = known.keys().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
@@ -93,9 +111,13 @@ impl Dump {
         variable: &'a Variable,
         order: ByteOrder,
     ) -> impl Iterator<Item = Result<Piece<'a>>> {
+        let count = variable.block_count();
+        let chosen = self.block.map(|block| block.among(count as u64, "block"));
+        let chosen = chosen.map(|number| Ok(usize::try_from(number?)?)).transpose();
         let is_single = self.block.is_some() || variable.shape().is_some();
-        let blocks = (0..if is_single { 0 } else { variable.block_count() }).map(Some);
-        (is_single.then_some(self.block).into_iter().chain(blocks)).map(move |block| {
+        let blocks = (0..if is_single { 0 } else { count }).map(|number| Ok(Some(number)));
+        (is_single.then_some(chosen).into_iter().chain(blocks)).map(move |block: Result<_>| {
+            let block = block?;
             let (region, members) = (self.region(variable, block)?, self.members(variable)?);
             Ok(Piece { variable, block, region, members, order, long_double: self.long_double })
         })
@@ -104,15 +126,23 @@ impl Dump {
     fn region(&self, variable: &Variable, block: Option<usize>) -> Result<Region> {
         let selection = block.map_or(Selection::all(), Selection::block);
         let bounds = variable.selection_shape(&selection)?;
-        let start = self.start.clone().unwrap_or_else(|| vec![0; bounds.len()]);
-        let rest = bounds.iter().zip(&start).map(|(extent, &at)| extent.saturating_sub(at));
-        let region = Region { count: self.count.clone().unwrap_or_else(|| rest.collect()), start };
         ensure!(
-            (region.start.len(), region.count.len()) == (bounds.len(), bounds.len()),
+            [&self.start, &self.count]
+                .into_iter()
+                .flatten()
+                .all(|given| given.len() == bounds.len()),
             "{:?} has {}; --start and --count take one number for each",
             variable.name(),
             counted(bounds.len(), "dimension")
         );
+        let mut region = Region::whole(&bounds);
+        for (axis, &extent) in bounds.iter().enumerate() {
+            let start =
+                self.start.as_ref().map_or(Ok(0), |start| start[axis].among(extent, "cell"))?;
+            let rest = extent.saturating_sub(start);
+            let count = self.count.as_ref().map_or(Ok(rest), |count| count[axis].of_rest(rest))?;
+            (region.start[axis], region.count[axis]) = (start, count);
+        }
         variable.selection_shape(&selection.region(&region.start, &region.count))?;
         if block.is_none() && self.count.is_none() && is_mostly_zeros(variable, &region) {
             bail!(
@@ -182,24 +212,13 @@ impl Piece<'_> {
         member.values(cell, self.order).map(|value| cells::narrowed(value, self.long_double))
     }
 
-    /// The cells, if they are strings. That of a rank which wrote none is empty.
-    fn strings(&self) -> Option<Vec<Value>> {
+    /// The cells, if they are strings.
+    fn strings(&self) -> Result<Option<Vec<Value>>> {
         if self.variable.element_type() != ElementType::String {
-            return None;
+            return Ok(None);
         }
-        let mut strings = vec![Value::from(""); self.region.volume() as usize];
-        let first = self.region.start.first().copied().unwrap_or(0);
-        let wanted = |block: &Block<'_>| self.block.is_none_or(|n| n == block.number());
-        let visible =
-            if self.block.is_none() && self.variable.value().is_some() { 1 } else { usize::MAX };
-        for block in self.variable.blocks().filter(wanted).take(visible) {
-            let at = block.start().and_then(<[u64]>::first).filter(|_| self.block.is_none());
-            let cell =
-                at.unwrap_or(&0).checked_sub(first).and_then(|at| strings.get_mut(at as usize));
-            if let (Some(cell), Some(value)) = (cell, block.value()) {
-                cell.clone_from(value);
-            }
-        }
-        Some(strings)
+        let first = self.region.start.first().map_or(0, |&first| first as usize);
+        let all = cells::strings(self.variable, self.block)?;
+        Ok(Some(all.into_iter().skip(first).take(self.region.volume() as usize).collect()))
     }
 }

@@ -1,13 +1,13 @@
-//! Values as a NumPy file, in the host's byte order. The file appears whole or not at all.
+//! Values as a NumPy file, in the host's byte order.
 
-use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::Write;
+use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
-use bp5::{ByteOrder, ElementType, FileName, Reader, Value, Variable};
+use anyhow::{Result, bail, ensure};
+use bp5::{ByteOrder, ElementType, Reader, Value, Variable};
 
-use super::{Dump, Piece};
+use super::{Dump, Piece, whole_file};
 use crate::cells::Member;
 use crate::progress::Progress;
 use crate::words;
@@ -15,12 +15,12 @@ use crate::words;
 const IS_BIG_ENDIAN: bool = cfg!(target_endian = "big");
 const ORDER: char = if IS_BIG_ENDIAN { '>' } else { '<' };
 
-pub fn save(dump: &Dump, reader: &Reader, path: &Path) -> Result<()> {
-    let array = Array::survey(dump, reader)?;
-    write_whole(path, |file| {
+pub fn save(dump: &Dump, reader: &Reader, steps: Range<usize>, path: &Path) -> Result<()> {
+    let array = Array::survey(dump, reader, steps.clone())?;
+    whole_file::write(path, |file| {
         let (mut progress, mut done) = (Progress::new("saving"), 0);
         file.write_all(&array.header()?)?;
-        for (step, variable) in dump.occurrences(reader) {
+        for (step, variable) in dump.occurrences(reader, steps) {
             let variable = variable?;
             array.write(&only_piece(dump, &variable, reader)?, file, &mut |bytes| {
                 done += bytes as u64;
@@ -54,9 +54,9 @@ struct Array {
 }
 
 impl Array {
-    fn survey(dump: &Dump, reader: &Reader) -> Result<Self> {
+    fn survey(dump: &Dump, reader: &Reader, steps: Range<usize>) -> Result<Self> {
         let mut surveyed = None;
-        for (step, variable) in dump.occurrences(reader) {
+        for (step, variable) in dump.occurrences(reader, steps.clone()) {
             let variable = variable?;
             let piece = only_piece(dump, &variable, reader)?;
             let array = surveyed.get_or_insert_with(|| {
@@ -69,12 +69,12 @@ impl Array {
                 variable.name()
             );
             array.steps += 1;
-            for string in piece.strings().unwrap_or_default() {
+            for string in piece.strings()?.unwrap_or_default() {
                 array.longest = array.longest.max(string.as_bytes().len());
                 array.is_unicode &= matches!(string, Value::String(_));
             }
         }
-        surveyed.ok_or_else(|| dump.not_found(reader))
+        surveyed.ok_or_else(|| dump.not_found(reader, steps))
     }
 
     fn header(&self) -> Result<Vec<u8>> {
@@ -127,7 +127,7 @@ impl Array {
         out: &mut dyn Write,
         advance: &mut dyn FnMut(usize),
     ) -> Result<()> {
-        if let Some(strings) = piece.strings() {
+        if let Some(strings) = piece.strings()? {
             return strings.iter().try_for_each(|string| Ok(out.write_all(&self.padded(string))?));
         }
         let stored = piece.variable.element_type();
@@ -159,31 +159,4 @@ impl Array {
         bytes.resize(self.longest * if self.is_unicode { 4 } else { 1 }, 0);
         bytes
     }
-}
-
-/// Fills a new file beside `path`, which then takes its name. A pipe or device is written directly.
-fn write_whole(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let failed = || format!("cannot write {path:?}");
-    let fill = |file: &File| {
-        let mut file = BufWriter::new(file);
-        match fill(&mut file).and_then(|()| Ok(file.flush()?)) {
-            Err(error) if error.is::<std::io::Error>() => Err(error.context(failed())),
-            filled => filled,
-        }
-    };
-    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-        return fill(&File::create(path).with_context(failed)?);
-    }
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path)).with_context(failed)?;
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    ensure!(FileName::parse(&name).is_none(), "{name} is the name of a dataset's own file");
-
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let folder = path.parent().filter(|folder| folder.is_dir());
-    let folder = folder.context("its folder does not exist").with_context(failed)?;
-    let partial = builder.prefix(".bp5-dump-").tempfile_in(folder).with_context(failed)?;
-    fill(partial.as_file())?;
-    partial.persist(&path).map(drop).map_err(|failure| failure.error).with_context(failed)
 }

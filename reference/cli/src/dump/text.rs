@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::io::{self, IsTerminal};
+use std::ops::Range;
 
 use anyhow::Result;
 use bp5::{Reader, Value};
@@ -13,11 +14,16 @@ use crate::words::{self, Folded};
 use crate::{Status, is_damage};
 
 /// Goes on past a damaged step, and tells of those at the end.
-pub fn print(dump: &Dump, reader: &Reader, out: &mut Terminal) -> Result<Status> {
+pub fn print(
+    dump: &Dump,
+    reader: &Reader,
+    steps: Range<usize>,
+    out: &mut Terminal,
+) -> Result<Status> {
     let (mut damage, mut is_found) = (Folded::new(), false);
     let mut progress = (!io::stdout().is_terminal()).then(|| Progress::new("dumping"));
     let mut done = 0;
-    for (step, variable) in dump.occurrences(reader) {
+    for (step, variable) in dump.occurrences(reader, steps.clone()) {
         is_found = true;
         let mut advance = |bytes| {
             done += bytes as u64;
@@ -37,7 +43,7 @@ pub fn print(dump: &Dump, reader: &Reader, out: &mut Terminal) -> Result<Status>
     }
     drop(progress);
     if !is_found {
-        return Err(dump.not_found(reader));
+        return Err(dump.not_found(reader, steps));
     }
     let status = Status::flawed_if(!damage.is_empty());
     let advice = (!damage.is_empty()).then(|| words::ASK_CHECK.to_owned());
@@ -57,7 +63,7 @@ fn print_piece(
     // The title waits for the first values, so that a step which cannot be read prints nothing.
     let mut text = format!("# step {step}{block}: {shape}{at}\n");
 
-    if let Some(strings) = piece.strings() {
+    if let Some(strings) = piece.strings()? {
         out.verbatim(&text);
         strings.iter().for_each(|string| out.line(string));
         return Ok(());

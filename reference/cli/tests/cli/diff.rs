@@ -153,3 +153,25 @@ fn only_what_was_written_of_a_huge_shape_is_visited() {
     let desk = Desk::new().written("a.bp", 1, scatter(300)).written("b.bp", 1, scatter(299));
     assert_snapshot!(desk.transcript(&["diff a.bp b.bp"]));
 }
+
+#[test]
+fn names_can_be_ignored_or_chosen() {
+    let run = |number: i32| {
+        move |writer: &mut bp5::Writer| {
+            writer.put_attribute("/date", number)?;
+            writer.put_value("/timers/total", number)?;
+            writer.put_value("/E/x", 1.5)
+        }
+    };
+    let desk = Desk::new().written("a.bp", 1, run(1)).written("b.bp", 1, run(2));
+    for (options, status, lines) in [
+        ("--ignore /date", 1, 1),
+        ("--ignore /date --ignore /tim*", 0, 0),
+        ("--only /E/? --only /date", 1, 1),
+        ("--only /* --ignore *t*", 0, 0),
+        ("--only /B/*", 2, 0),
+    ] {
+        let outcome = desk.run(&format!("diff a.bp b.bp {options}"));
+        assert_eq!((outcome.status, outcome.stdout.lines().count()), (status, lines), "{options}");
+    }
+}

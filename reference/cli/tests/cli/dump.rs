@@ -135,3 +135,35 @@ fn a_full_disk_is_an_error() {
     let outcome = crate::Outcome::of(command);
     assert!(outcome.status == 2 && outcome.stderr.contains("cannot write the output"));
 }
+
+#[test]
+fn ranges_and_indices_from_the_end() {
+    assert_snapshot!(desk().transcript(&[
+        "dump ranks.bp g --step 1- --start -2",
+        "dump ranks.bp g --steps -3--2 --block -1 --count -2",
+        "dump more.bp cube --step -1 --start -1,0,-2 --count 1,-1,-1",
+        "dump ranks.bp g --step 1-3",
+        "dump ranks.bp g --step -4",
+        "dump ranks.bp g --start -10",
+        "dump ranks.bp g --start 8 --count -3",
+    ]));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_dump_leaves_no_file() {
+    use std::os::unix::process::ExitStatusExt;
+
+    let desk = desk();
+    let files = || fs::read_dir(&desk.0).unwrap().count();
+    let before = files();
+    let mut dump = desk.command("dump more.bp sparse --count 256,1048576 --npy out.npy");
+    let mut dump = dump.spawn().unwrap();
+    while files() == before {
+        assert!(dump.try_wait().unwrap().is_none());
+        std::thread::yield_now();
+    }
+    let kill = format!("kill -INT {}", dump.id());
+    std::process::Command::new("sh").args(["-c", &kill]).status().unwrap();
+    assert_eq!((dump.wait().unwrap().signal(), files()), (Some(2), before));
+}

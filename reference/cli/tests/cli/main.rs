@@ -5,6 +5,7 @@ mod diff;
 mod dump;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod limits;
+mod ls;
 mod sound;
 
 use std::path::PathBuf;
