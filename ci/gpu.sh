@@ -5,7 +5,8 @@
 #   ci/gpu.sh run DIR [CHECK]...  runs all checks, or some: rust python suite sanitizer benchmark
 #   ci/gpu.sh ptx                 compiles kernels.cu again; needs no GPU
 #
-# `run` needs compute-sanitizer, MPICH's mpiexec, and a python3 with CuPy, PyTorch, mpi4py and pytest.
+# `run` needs compute-sanitizer, MPICH's mpiexec, and a python3 with pytest, mpi4py, CuPy,
+# PyTorch, Numba and PyCUDA.
 [[ ${2:-} ]] && mkdir -p "$2" && folder=$(cd "$2" && pwd)
 source "$(dirname "$0")/common.sh"
 
@@ -37,21 +38,23 @@ check_rust() { "$folder/device-tests" --include-ignored --test-threads 1 --nocap
 
 check_python() { python3 -m pytest --quiet --tb short -m gpu reference/python; }
 
-check_benchmark() { "$folder/benchmark"; }
+check_benchmark() { "$folder/benchmark" && python3 reference/python/examples/benchmark.py gpu; }
 
 check_suite() {
     local adapter='python3 conformance/adapters/python --module bp5'
     "$folder/bp5-conformance" --filter device --filter '*cuda*' --out "$work/report" \
         --impl reference \
         --adapter "$adapter --device cupy --name python-cupy" \
-        --adapter "$adapter --host torch --device torch --name python-torch" &&
+        --adapter "$adapter --host torch --device torch --name python-torch" \
+        --adapter "$adapter --device numba --name python-numba" \
+        --adapter "$adapter --device pycuda --name python-pycuda" &&
         python3 - "$work/report/report.json" <<'PYTHON'
 import collections, json, sys
 results = json.load(open(sys.argv[1]))["results"]
 verdicts = collections.Counter(result["verdict"] for result in results)
 passing = {(result["writer"], result["reader"]) for result in results if result["verdict"] == "pass"}
 print(dict(verdicts))
-sys.exit(0 if len(passing) == 9 and not verdicts["not-run"] else "some device cases did not run")
+sys.exit(0 if len(passing) == 25 and not verdicts["not-run"] else "some device cases did not run")
 PYTHON
 }
 
@@ -84,5 +87,5 @@ case ${1:-}:${2:+folder} in
 build:folder) build ;;
 run:folder) run "${@:3}" ;;
 ptx:) ptx ;;
-*) sed -n '2,8s/^# \?//p' ci/gpu.sh >&2 && exit 2 ;;
+*) sed -n '2,9s/^# \?//p' ci/gpu.sh >&2 && exit 2 ;;
 esac

@@ -8,7 +8,7 @@ import os
 import sys
 import traceback
 
-from buffers import Buffers
+from buffers import DEVICE_PACKAGES, Buffers
 from library import Library
 from reader import Reader
 from wire import Json, Refused, Unsupported
@@ -22,7 +22,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--module", choices=["bp5", "adios2"], required=True, help="the package to judge")
     add("--host", choices=["numpy", "torch"], default="numpy", help="arrays in host memory")
-    add("--device", choices=["cupy", "torch"], help="arrays on a CUDA device, if there is one")
+    add("--device", choices=DEVICE_PACKAGES, help="arrays on a CUDA device, if there is one")
     add("--mpiexec", metavar="PROGRAM", help="write with several ranks, started by this launcher")
     add("--name", help="the name to give in reports")
     return parser.parse_args()

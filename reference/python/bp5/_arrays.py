@@ -1,4 +1,4 @@
-"""Hands other packages' arrays to the native module, by the buffer protocol or by DLPack."""
+"""Hands other packages' arrays to the native module, by whichever protocol they offer."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,49 +7,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._native import Array
-from ._values import dtype_of, type_of
+from ._values import dtype_of, exact_array, type_of
 
 CUDA_DEVICES = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
 LEGACY_DEFAULT_STREAM = 1
+#: What NumPy makes an array of. Anything else must export its own memory.
+PLAIN_NUMBERS = (list, tuple, range, int, float, complex, np.generic)
 
 
 def source(content: Any) -> Array:
-    if _is_tensor(content):
+    if isinstance(content, PLAIN_NUMBERS):
+        content = exact_array(content)
+    elif _is_tensor(content):
         # Nothing is copied, unless a conjugation or a negation is still pending.
         content = content.detach().resolve_conj().resolve_neg()
-    elif isinstance(content, list | tuple | range | int | float | complex | np.generic):
-        content = np.asarray(content)
-    array = _by_buffer_protocol(content)
-    if array is None:
-        return _by_dlpack(content)
-    return Array.from_buffer(np.atleast_1d(array if _is_plain(array) else _plain_copy(array)))
+    array = _export(content, is_destination=False)
+    return array if isinstance(array, Array) else Array.from_buffer(_plain_copy(array))
 
 
 def fill(buffer: Any, read: Callable[[Array], None]) -> None:
     """Call `read` with the caller's buffer as its destination."""
-    if _is_tensor(buffer) and buffer.requires_grad:
-        raise ValueError("autograd would not see this tensor change; pass its detach()")
-    if _is_tensor(buffer) and (buffer.is_conj() or buffer.is_neg()):
-        raise ValueError("a conjugated or negated view cannot be read into")
-    array = _by_buffer_protocol(buffer)
-    if array is None:
-        exported = _by_dlpack(buffer)
-        if not _is_tensor(buffer) and _is_read_only_on_gpu(buffer):
-            raise ValueError("the buffer is read-only")
-        read(exported)
-    elif _is_plain(array):
-        read(Array.from_buffer(np.atleast_1d(array)))
+    if _is_tensor(buffer):
+        if buffer.requires_grad:
+            raise ValueError("autograd would not see this tensor change; pass its detach()")
+        if buffer.is_conj() or buffer.is_neg():
+            raise ValueError("a conjugated or negated view cannot be read into")
+    array = _export(buffer, is_destination=True)
+    if isinstance(array, Array):
+        read(array)
     else:
-        _fill_through_copy(np.atleast_1d(array), read)
+        _fill_through_copy(array, read)
 
 
 def small(content: Any) -> NDArray[Any]:
     """A value or an attribute as a NumPy array, wherever it is. Strings stay Python's."""
-    if _is_tensor(content) or _is_on_gpu(content):
-        return np.array(content.tolist(), dtype_of(source(content).element_type))
     if isinstance(content, bool):
         return np.array(content, np.int64)
-    array = np.asarray(content)
+    if not isinstance(content, (*PLAIN_NUMBERS, str, np.ndarray)) and _is_foreign(content):
+        exported = source(content)
+        numbers = np.frombuffer(exported.to_bytes(), dtype_of(exported.element_type))
+        return numbers.reshape(exported.shape)
+    array = exact_array(content)
     # NumPy's own strings lose trailing zero bytes, which must be refused instead.
     return np.array(content, object) if array.dtype.kind == "U" else array
 
@@ -58,32 +56,50 @@ def _is_tensor(content: Any) -> bool:
     return hasattr(content, "resolve_neg")
 
 
+def _is_foreign(content: Any) -> bool:
+    return hasattr(content, "__dlpack__") or hasattr(content, "__cuda_array_interface__")
+
+
+def _export(content: Any, is_destination: bool) -> Array | NDArray[Any]:
+    """The array for the native module, or a NumPy array that must go through a copy."""
+    if isinstance(content, np.ndarray):
+        return _by_buffer_protocol(content)
+    if _is_tensor(content):
+        return _by_dlpack(content)
+    interface = getattr(content, "__cuda_array_interface__", None)
+    if interface is None:
+        try:
+            view = None if _is_on_gpu(content) else memoryview(content)
+        except TypeError:
+            view = None
+        return _by_dlpack(content) if view is None else _by_buffer_protocol(np.asarray(view))
+    # Only from version 3 on does the interface name a stream. DLPack always has.
+    if interface["version"] >= 3 or not hasattr(content, "__dlpack__"):
+        return Array.from_cuda_interface(content, interface)
+    # DLPack could not say so before version 1, which is what JAX speaks.
+    if is_destination and interface["data"][1]:
+        raise ValueError("the buffer is read-only")
+    return _by_dlpack(content)
+
+
 def _is_on_gpu(content: Any) -> bool:
     return hasattr(content, "__dlpack_device__") and content.__dlpack_device__()[0] in CUDA_DEVICES
 
 
-def _is_read_only_on_gpu(content: Any) -> bool:
-    """DLPack could not say so before version 1, which is what JAX speaks."""
-    interface = getattr(content, "__cuda_array_interface__", None)
-    return bool(interface and interface["data"][1])
-
-
-def _by_buffer_protocol(content: Any) -> NDArray[Any] | None:
-    if not isinstance(content, np.ndarray):
-        try:
-            content = None if _is_on_gpu(content) else memoryview(content)
-        except TypeError:
-            content = None
-    if content is None:
-        return None
-    array = np.asarray(content)
-    type_of(array.dtype)
-    return array
+def _by_buffer_protocol(array: NDArray[Any]) -> Array | NDArray[Any]:
+    if array.ndim == 0:
+        array = array.reshape(1)
+    try:
+        return Array.from_buffer(array)
+    except (TypeError, ValueError):
+        type_of(array.dtype)
+        return array  # byte-swapped or unaligned
 
 
 def _by_dlpack(content: Any) -> Array:
     if not hasattr(content, "__dlpack__"):
-        raise TypeError(f"a {type(content).__name__} offers neither a buffer nor DLPack")
+        protocols = "neither a buffer nor DLPack nor the CUDA array interface"
+        raise TypeError(f"a {type(content).__name__} offers {protocols}")
     # The exporter makes this stream wait for whichever is current on its side.
     stream = LEGACY_DEFAULT_STREAM if _is_on_gpu(content) else None
     try:
@@ -94,11 +110,6 @@ def _by_dlpack(content: Any) -> Array:
     except BufferError as refusal:
         raise ValueError(f"the {type(content).__name__} cannot be exported: {refusal}") from refusal
     return Array.from_dlpack(capsule)
-
-
-def _is_plain(array: NDArray[Any]) -> bool:
-    has_whole_strides = all(stride % array.itemsize == 0 for stride in array.strides)
-    return array.dtype.isnative and array.flags.aligned and has_whole_strides
 
 
 def _plain_copy(array: NDArray[Any]) -> NDArray[Any]:

@@ -1,45 +1,69 @@
-"""What a stream does in the modes "r" and "rra"."""
+"""A dataset that is open in the mode "r" or "rra"."""
 
+import bisect
+import itertools
+import os
+import threading
 import time
+import uuid
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 from typing import Any
 
+import numpy as np
+
 from . import _native
-from ._values import Attribute, adios2_name, dtype_of
-from ._variable import Variable
+from ._stored import StoredVariable, dtype_in
+from ._values import Values, adios2_name, dtype_of
 
 #: The longest that a wait keeps Python from seeing Ctrl-C.
 SECONDS_PER_WAIT = 0.1
 
 Extremes = tuple[float, float] | None
+Facts = dict[str, dict[str, str]]
+Form = tuple[np.dtype[Any], list[int]]
 
 
 class Reading:
-    def __init__(self, path: str, is_random_access: bool) -> None:
-        self.reader, self.is_random_access = _native.Reader(path), is_random_access
+    """Threads may share it. Its pickle opens the same path again, at the same step."""
+
+    def __init__(self, path: str, is_random_access: bool, open_timeout: float = 0.0) -> None:
+        found = filter(None, (_native.Reader.follow(path, wait) for wait in _waits(open_timeout)))
+        self.reader = open_timeout > 0 and next(found, None) or _native.Reader(path)
+        self.path, self.is_random_access = os.path.join(os.getcwd(), path), is_random_access
         self.step: _native.Step | None = None
         self.steps_begun = 0
-        self.known_attributes: dict[str, Attribute] | None = None
+        self.lock = threading.RLock()
+        self.known_attributes = Attributes()
+        self.known_forms: dict[tuple[str, range], Form] = {}
+        #: Tells this opening from others of the same path, which may have found another dataset.
+        self.token = uuid.uuid4().hex
         if is_random_access and (damage := self.reader.damage()):
             if self.reader.step_count() == 0:
                 raise _native.Error(damage)
             message = f"only {self.reader.step_count()} steps are intact: {damage}"
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
+            warnings.warn(message, RuntimeWarning, stacklevel=5)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.is_random_access:
+            return _shared, (self.path, self.token)
+        return _resumed, (self.path, self.steps_begun, self.step is not None)
 
     def begin_step(self, timeout: float) -> bool:
         """Whether there is a next step, or one is committed in time."""
-        deadline = time.monotonic() + timeout
-        while self.step is None:
-            seconds = min(deadline - time.monotonic(), SECONDS_PER_WAIT)
-            self.step = self.reader.wait_for_step(self.steps_begun, seconds)
-            if self.step is None and (self.reader.is_closed() or not seconds > 0):
-                return False
-        self.steps_begun += 1
-        self.known_attributes = None
-        return True
+        for wait in _waits(timeout):
+            try:
+                self.step = self.reader.wait_for_step(self.steps_begun, wait)
+            except _native.Lagging:
+                if wait < SECONDS_PER_WAIT:
+                    raise
+                continue
+            if self.step or self.reader.is_closed():
+                break
+        self.steps_begun += self.step is not None
+        return self.step is not None
 
     def end_step(self) -> None:
         if self.step is None:
@@ -50,31 +74,107 @@ class Reading:
     def steps_of(self) -> dict[str, list[int]]:
         return self.reader.variables()
 
-    def variable(self, name: str) -> Variable | None:
-        step, steps = self.step, self.steps_of.get(name) if self.is_random_access else None
-        if steps:
-            step = self.reader.step(steps[0])
-        found = step.variable(name) if step else None
-        return Variable(name, found, self.reader, steps) if found else None
-
-    def variables(self) -> dict[str, dict[str, str]]:
-        steps: Iterable[_native.Step] = [self.step] if self.step else []
+    def variable(self, name: str) -> StoredVariable | None:
         if self.is_random_access:
-            steps = map(self.reader.step, range(self.reader.step_count()))
-        first: dict[str, _native.Variable] = {}
-        statistics: dict[str, list[Extremes]] = defaultdict(list)
-        for step in steps:
-            for name, variable in step.variables().items():
-                first.setdefault(name, variable)
-                statistics[name].append(variable.min_max())
-        return {name: _facts(first[name], statistics[name]) for name in sorted(first)}
+            steps = self.steps_of.get(name)
+            return StoredVariable(name, self.reader, steps) if steps else None
+        step = self.step
+        found = step.variable(name) if step else None
+        return StoredVariable(name, self.reader, None, found) if found else None
 
-    def attributes(self) -> dict[str, Attribute]:
-        if self.known_attributes is None:
-            steps = self.reader.step_count() if self.is_random_access else self.steps_begun
-            found = self.reader.attributes_at(steps - 1) if steps else {}
-            self.known_attributes = {name: Attribute(*each) for name, each in found.items()}
+    def form_of(self, name: str, steps: range) -> Form:
+        """The dtype and the shape of a variable, which must be the same in each of `steps`."""
+        if (name, steps) not in self.known_forms:
+            variable = StoredVariable(name, self.reader, self.steps_of[name])
+            first = variable._at(steps[0])
+            if first.shape is None:
+                raise ValueError(f"{name!r} is a local array, which is read block by block")
+            form = first.element_type, first.shape
+            for step in steps[1:]:
+                later = variable._at(step)
+                if (later.element_type, later.shape) != form:
+                    raise ValueError(
+                        f"{name!r} changes from {first.element_type} {first.shape} to"
+                        f" {later.element_type} {later.shape} in its step {step}"
+                    )
+            self.known_forms[name, steps] = dtype_in(first), first.shape
+        return self.known_forms[name, steps]
+
+    def variables(self) -> Facts:
+        if self.is_random_access:
+            return {name: facts.copy() for name, facts in self.variables_of_all_steps.items()}
+        step = self.step
+        return _variables([step] if step else [])
+
+    @cached_property
+    def variables_of_all_steps(self) -> Facts:
+        return _variables(map(self.reader.step, range(self.reader.step_count())))
+
+    def attributes(self) -> "Attributes":
+        """Those of the current step, or in the mode "rra" of the last."""
+        steps = self.reader.step_count() if self.is_random_access else self.steps_begun
+        if self.known_attributes.steps_seen < steps:
+            with self.lock:
+                self.known_attributes.advance(self.reader, steps)
         return self.known_attributes
+
+
+class Attributes:
+    """The attributes so far. Finding one, or those of a variable, looks at no other."""
+
+    def __init__(self) -> None:
+        self.values: dict[str, Values] = {}
+        self.names: list[str] = []
+        #: Those that have had another value.
+        self.changed: set[str] = set()
+        self.steps_seen = 0
+
+    def advance(self, reader: _native.Reader, steps: int) -> None:
+        while self.steps_seen < steps:
+            for name, values in reader.step(self.steps_seen).attribute_changes():
+                self.set(name, Values(*values))
+            self.steps_seen += 1
+
+    def set(self, name: str, values: Values) -> None:
+        if name not in self.values:
+            bisect.insort(self.names, name)
+        elif self.values[name] != values:
+            self.changed.add(name)
+        self.values[name] = values
+
+    def remove(self, name: str) -> None:
+        del self.values[name], self.names[bisect.bisect_left(self.names, name)]
+
+    def under(self, prefix: str) -> dict[str, Values]:
+        """Those whose names begin with `prefix`, by the rest of their names."""
+        following = range(bisect.bisect_left(self.names, prefix), len(self.names))
+        names = map(self.names.__getitem__, following)
+        matching = itertools.takewhile(lambda name: name.startswith(prefix), names)
+        return {name.removeprefix(prefix): self.values[name] for name in matching}
+
+
+@lru_cache(maxsize=8)
+def _shared(path: str, token: str) -> Reading:
+    """A worker gets a pickle with each task, and should open its dataset once."""
+    reading = Reading(path, is_random_access=True)
+    reading.token = token
+    return reading
+
+
+def _resumed(path: str, steps_begun: int, is_in_step: bool) -> Reading:
+    reading = Reading(path, is_random_access=False)
+    reading.steps_begun = steps_begun
+    reading.step = reading.reader.step(steps_begun - 1) if is_in_step else None
+    return reading
+
+
+def _waits(timeout: float) -> Iterator[float]:
+    """Short waits that add up to `timeout`. Only the last is shorter than the others."""
+    deadline, left = time.monotonic() + timeout, timeout
+    while left >= SECONDS_PER_WAIT:
+        yield SECONDS_PER_WAIT
+        left = deadline - time.monotonic()
+    yield left
 
 
 def min_max(variables: list[_native.Variable]) -> tuple[Any, Any]:
@@ -104,19 +204,35 @@ def blocks(variable: _native.Variable) -> list[dict[str, str]]:
     ]
 
 
-def _facts(variable: _native.Variable, statistics: list[Extremes]) -> dict[str, str]:
+def facts(
+    element_type: str, shape: list[int], is_value: bool, statistics: list[Extremes]
+) -> dict[str, str]:
+    """A variable's entry in a listing, from its statistics in each of its steps."""
     extremes = _merge(statistics)
     return {
         "AvailableStepsCount": str(len(statistics)),
         **({"Max": str(extremes[1]), "Min": str(extremes[0])} if extremes else {}),
-        "Shape": ", ".join(map(str, variable.shape or [])),
-        "SingleValue": str(variable.is_global_value).lower(),
-        "Type": adios2_name(variable.element_type),
+        "Shape": ", ".join(map(str, shape)),
+        "SingleValue": str(is_value).lower(),
+        "Type": adios2_name(element_type),
+    }
+
+
+def _variables(steps: Iterable[_native.Step]) -> Facts:
+    first: dict[str, _native.Variable] = {}
+    statistics: dict[str, list[Extremes]] = defaultdict(list)
+    for step in steps:
+        for name, variable in step.variables().items():
+            first.setdefault(name, variable)
+            statistics[name].append(variable.min_max())
+    return {
+        name: facts(found.element_type, found.shape or [], found.is_global_value, statistics[name])
+        for name, found in sorted(first.items())
     }
 
 
 def _merge(statistics: list[Extremes]) -> Extremes:
     known = [extremes for extremes in statistics if extremes]
-    if len(known) < len(statistics):
+    if not known or len(known) < len(statistics):
         return None
     return min(low for low, _ in known), max(high for _, high in known)

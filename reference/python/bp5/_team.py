@@ -1,6 +1,7 @@
 """Commits steps for one process, or for the ranks of an MPI communicator."""
 
 import atexit
+import os
 import sys
 import time
 import weakref
@@ -11,6 +12,7 @@ from os import PathLike
 from typing import Any
 
 from ._native import Coordinator, Error, Writer
+from ._parameters import Options
 
 StrPath = str | PathLike[str]
 
@@ -24,8 +26,8 @@ _open: "weakref.WeakSet[Ranks]" = weakref.WeakSet()
 
 
 class Alone:
-    def __init__(self, path: StrPath, append: bool) -> None:
-        self.writer = Writer.open(path, append)
+    def __init__(self, path: StrPath, options: Options) -> None:
+        self.writer = Writer.open(path, options)
 
     def end_step(self) -> None:
         self.writer.end_step()
@@ -54,22 +56,24 @@ class Ranks:
     once and waits for nobody. The others raise when they next end a step or close.
     """
 
-    def __init__(self, path: StrPath, append: bool, comm: Any) -> None:
+    def __init__(self, path: StrPath, options: Options, comm: Any) -> None:
         self.comm, self.coordinator = None, None
         self.failure = "the stream is closed"
         self.comm = comm.Dup()
         _open.add(self)
         with self.together():
             if comm.rank == 0:
-                self.coordinator = Coordinator(path, append, comm.size)
+                self.coordinator = Coordinator(path, options, comm.size)
         with self.together():
-            self.writer = Writer.join(path, append, comm.size, comm.rank)
+            self.writer = Writer.join(path, options, comm.size, comm.rank)
 
     def end_step(self) -> None:
         self.commit(is_closing=False, has_step=True)
 
     def close(self, has_last_step: bool, check: Callable[[], None]) -> None:
         committed = self.commit(is_closing=True, has_step=has_last_step)
+        with self.together():
+            self.writer.close()
         with self.together():
             if self.coordinator:
                 self.coordinator.close()
@@ -144,6 +148,17 @@ class Ranks:
 
 def _is_finalized() -> bool:
     return bool(import_module("mpi4py.MPI").Is_finalized())
+
+
+def _after_fork() -> None:
+    """A child is no rank, and must not speak for its parent."""
+    for ranks in _open:
+        ranks.comm = None
+    _unfinished.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 @atexit.register

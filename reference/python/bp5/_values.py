@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _long_double
+
 #: For each of the library's types, what ADIOS2 calls it and what NumPy reads it as.
 TYPES = {
     **{f"i{bits}": (f"int{bits}_t", f"int{bits}") for bits in (8, 16, 32, 64)},
@@ -18,6 +20,18 @@ TYPES = {
     "char": ("char", "int8"),
     "long double": ("long double", "float64"),
 }
+DTYPES = {element_type: np.dtype(dtype) for element_type, (_, dtype) in TYPES.items()}
+#: ADIOS2's own table calls a "float complex" a "complex".
+NUMPY_TYPES: dict[str, type[np.generic]] = {
+    **{name: np.dtype(dtype).type for name, dtype in TYPES.values()},
+    "complex": np.complex64,
+    "long double": np.longdouble,
+}
+
+
+def type_adios_to_numpy(name: str) -> type[np.generic]:
+    """NumPy's type for one of ADIOS2's names, such as "double"; `KeyError` if it has none."""
+    return NUMPY_TYPES[name]
 
 
 def adios2_name(element_type: str) -> str:
@@ -25,9 +39,9 @@ def adios2_name(element_type: str) -> str:
 
 
 def dtype_of(element_type: str) -> np.dtype[Any]:
-    if element_type not in TYPES:
+    if element_type not in DTYPES:
         raise TypeError(f"a {element_type} cannot be read as an array of numbers")
-    return np.dtype(TYPES[element_type][1])
+    return DTYPES[element_type]
 
 
 def type_of(dtype: np.dtype[Any]) -> str:
@@ -47,19 +61,44 @@ def decode(raw: bytes) -> str:
 
 
 def counts(numbers: Iterable[int], what: str) -> list[int]:
-    checked = [operator.index(number) for number in numbers]
-    if not all(0 <= number < 2**64 for number in checked):
-        raise ValueError(f"the {what} {checked} has a number that is negative or too large")
+    checked = list(map(operator.index, numbers))
+    for number in checked:
+        if number >> 64:
+            raise ValueError(f"the {what} {checked} has a number that is negative or too large")
     return checked
 
 
-class Attribute(NamedTuple):
+def exact_array(content: Any) -> NDArray[Any]:
+    """As `numpy.asarray`, which would round integers where it finds no integer type for all."""
+    array = np.asarray(content)
+    if array.dtype.kind not in "fc" or not isinstance(content, list | tuple | range):
+        return array
+    given = [_number(item) for item in np.array(content, object).flat]
+    if given and all(isinstance(number, int) for number in given):
+        for dtype in (np.int64, np.uint64):
+            if np.iinfo(dtype).min <= min(given) and max(given) <= np.iinfo(dtype).max:
+                return np.array(given, dtype).reshape(array.shape)
+        raise TypeError(f"BP5 has no type that holds both {min(given)} and {max(given)}")
+    for number, stored in zip(given, array.ravel().tolist(), strict=True):
+        if isinstance(number, int) and number != stored:
+            raise TypeError(f"{number} would be rounded, in a list of {array.dtype}")
+    return array
+
+
+def _number(item: Any) -> Any:
+    """Python compares an integer with a float exactly, and NumPy does not."""
+    return item.item() if hasattr(item, "item") else item
+
+
+class Values(NamedTuple):
+    """An attribute or a value, as it crosses to the native module."""
+
     element_type: str
     values: list[bytes]
     is_array: bool
 
     @classmethod
-    def of(cls, content: NDArray[Any]) -> "Attribute":
+    def of(cls, content: NDArray[Any]) -> "Values":
         if content.dtype.kind == "O" and all(isinstance(text, str) for text in content.flat):
             return cls("string", [encode(text) for text in content.flat], content.ndim > 0)
         element_type = type_of(content.dtype)
@@ -69,10 +108,9 @@ class Attribute(NamedTuple):
         if self.element_type == "string":
             texts = [decode(value) for value in self.values]
             return texts if self.is_array else texts[0]
-        dtype = dtype_of(self.element_type)
-        if self.values and len(self.values[0]) != dtype.itemsize:
-            dtype = np.dtype(f"V{len(self.values[0])}")  # a long double of uncertain format
-        numbers = np.frombuffer(bytearray().join(self.values), dtype)
+        raw, dtype = bytearray().join(self.values), dtype_of(self.element_type)
+        is_wide = len(raw) > dtype.itemsize * len(self.values)
+        numbers = _long_double.numbers(raw) if is_wide else np.frombuffer(raw, dtype)
         return numbers if self.is_array else numbers[0]
 
     def facts(self) -> dict[str, str]:
@@ -83,3 +121,7 @@ class Attribute(NamedTuple):
             "Type": adios2_name(self.element_type),
             "Value": f"{{ {text} }}" if self.is_array else text,
         }
+
+
+def attribute_name(name: str, variable_name: str, separator: str) -> str:
+    return variable_name + separator + name if variable_name else name

@@ -1,109 +1,150 @@
-"""What a stream does in the modes "w" and "a"."""
+"""A dataset that is open in the mode "w" or "a"."""
 
 import cmath
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import Any
+import threading
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from . import _arrays
+from ._constants import JoinedDim, LocalValueDim
 from ._native import Error, Reader
+from ._parameters import Options
 from ._team import Alone, Ranks, StrPath
-from ._values import Attribute, counts, dtype_of
-
-#: As the only extent of a shape, makes a value one of which each rank has its own.
-LocalValueDim = 2**64 - 3
-#: As one extent of a shape, marks the axis along which the blocks are stacked.
-JoinedDim = 2**64 - 2
+from ._values import Values, counts, dtype_of, exact_array
+from .operator import Operator, wants_bzip2
+from .variable import Place, Variable
 
 Operations = Sequence[tuple[str, dict[str, Any]]]
 
 
-@dataclass(frozen=True)
-class Definition:
-    """What a variable keeps from one write to the next, unless the call says otherwise."""
-
-    element_type: str | None = None
-    shape: Sequence[int] = ()
-    start: Sequence[int] = ()
-    count: Sequence[int] = ()
-    compress: bool = False
-
-
 class Writing:
-    def __init__(self, path: StrPath, append: bool, comm: Any) -> None:
-        is_alone = comm is None or comm.size == 1
-        self.team = Alone(path, append) if is_alone else Ranks(path, append, comm)
-        self.first_step = self.step = _committed_steps(path) if append else 0
-        self.is_in_step, self.has_variables = False, False
-        self.definitions: dict[str, Definition] = {}
-        self.attributes: dict[str, Attribute] = {}
+    """Its callers hold it in a `with`, so that threads take turns and other ranks hear of errors."""
+
+    def __init__(self, path: StrPath, options: Options, comm: Any) -> None:
+        self.path, self.process, self.lock = str(path), os.getpid(), threading.RLock()
+        self.is_in_step, self.has_variables, self.is_open = False, False, False
+        self.attributes: dict[str, Values] = {}
         self.unstored: list[str] = []
+        is_alone = comm is None or comm.size == 1
+        options = replace(options, kept_steps=_kept_steps(path, options))
+        self.team = Alone(path, options) if is_alone else Ranks(path, options, comm)
+        self.first_step = self.step = _committed_steps(path) if options.append else 0
+        self.is_open = True
+
+    def __enter__(self) -> Self:
+        if self.process != os.getpid():
+            raise RuntimeError(f"{self.path!r} is being written by the process that forked this")
+        self.lock.acquire()
+        if not self.is_open:
+            self.lock.release()
+            raise ValueError("the stream is closed")
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        try:
+            if isinstance(error, Exception):
+                self.team.refused(error)
+        finally:
+            self.lock.release()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"the writer of {self.path!r} cannot be pickled; only readers can")
+
+    def __del__(self) -> None:
+        if self.is_open and self.process == os.getpid() and (self.has_variables or self.unstored):
+            message = f"{self.path!r} was never closed, so its unfinished step is not stored"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
 
     def write(
-        self, name: str, content: Any, place: Sequence[Sequence[int]], operations: Operations | None
+        self,
+        name: str,
+        known: Variable | None,
+        content: Any,
+        given: Sequence[Sequence[int]],
+        operations: Operations | None,
+    ) -> Variable:
+        """Write by name. The variable keeps what the call leaves out, and is made if need be."""
+        shape, start, count = map(counts, given, ("shape", "start", "count"))
+        operators = tuple(Operator(kind, kind, tuning) for kind, tuning in operations or ())
+        variable = known or Variable(name, "", ([], [], []))
+        if not start and not count:
+            _, start, count = variable._place()
+        shape, operators = shape or variable._shape, operators or variable._operators
+        self.store(variable, content, (shape, start, count), operators)
+        variable._shape, variable._box, variable._operators = shape, (start, count), operators
+        return variable
+
+    def put(self, variable: Variable, content: Any) -> None:
+        """Write where a variable's definition says."""
+        if variable.single_value() and not _has_no_axes(content):
+            cells = _arrays.small(_as_known_type(content, variable._type())).ravel()
+            if len(cells) > 1:
+                message = (
+                    f"{variable.name()!r} is a value, so only the first of {len(cells)} is stored"
+                )
+                warnings.warn(message, RuntimeWarning, stacklevel=3)
+            content = cells[0] if len(cells) else cells
+        self.store(variable, content, variable._place(), variable._operators)
+
+    def store(
+        self, variable: Variable, content: Any, place: Place, operators: Sequence[Operator]
     ) -> None:
-        with self.reporting():
-            known = self.definitions.get(name, Definition())
-            shape, start, count = map(counts, place, ("shape", "start", "count"))
-            shape = shape or list(known.shape)
-            if not start and not count:
-                start, count = list(known.start), list(known.count)
-            compress = _wants_bzip2(operations) if operations else known.compress
-            content = _as_known_type(content, known.element_type)
-            is_value = not shape and not count and _has_no_axes(content)
-            if is_value or shape == [LocalValueDim] or isinstance(content, str):
-                element_type = self.put_value(name, content, shape)
-            else:
-                array = _arrays.source(content)
-                place = _complete(shape, start, count, array.shape or [1])
-                self.team.writer.put_array(name, array, place, compress)
-                element_type = array.element_type
-        self.definitions[name] = Definition(element_type, shape, start, count, compress)
+        """A new variable takes the content's type, and one without a place its shape."""
+        (shape, start, count), whole, name = place, [], variable._name
+        compress = bool(operators) and wants_bzip2(operators)
+        content = _as_known_type(content, variable._type())
+        is_value = not shape and not count and _has_no_axes(content)
+        if is_value or shape == [LocalValueDim] or isinstance(content, str):
+            found, values, _ = Values.of(_arrays.small(content))
+            if len(values) != 1 or shape not in ([], [LocalValueDim]):
+                raise ValueError(f"{len(values)} {found} cannot be a value of shape {shape}")
+            _require_type(variable, found)
+            self.team.writer.put_value(name, found, values[0], local=bool(shape))
+        else:
+            array = _arrays.source(content)
+            _require_type(variable, found := array.element_type)
+            if not count:
+                count = array.shape or [1]
+                whole = [] if shape else count
+            place = _complete(shape or whole, start, count)
+            self.team.writer.put_array(
+                name, array, place, compress, variable._stores_only_statistics
+            )
+        variable._element_type, variable._whole = found, whole
         self.has_variables = True
 
-    def put_value(self, name: str, content: Any, shape: list[int]) -> str:
-        element_type, values, _ = Attribute.of(_arrays.small(content))
-        if len(values) != 1 or shape not in ([], [LocalValueDim]):
-            raise ValueError(f"{len(values)} {element_type} cannot be a value of shape {shape}")
-        self.team.writer.put_value(name, element_type, values[0], local=bool(shape))
-        return element_type
-
-    def write_attribute(self, name: str, content: Any) -> None:
-        with self.reporting():
-            values = _arrays.small(content)
-            if isinstance(content, list) and values.dtype == np.int64:
-                values = np.asarray(_as_known_type(content, "i32"))  # as ADIOS2 stores them
-            attribute = Attribute.of(values)
-            if self.attributes.get(name) != attribute:
-                self.team.writer.put_attribute(name, attribute)
-                self.attributes[name] = attribute
-                self.unstored.append(name)
-
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self.team.refused(error)
-            raise
+    def write_attribute(self, name: str, values: Values) -> None:
+        if self.attributes.get(name) != values:
+            self.team.writer.put_attribute(name, values)
+            self.attributes[name] = values
+            self.unstored.append(name)
 
     def end_step(self) -> None:
         if not self.is_in_step and not self.has_variables:
-            error = RuntimeError("end_step() was called with no step begun")
-            self.team.refused(error)
-            raise error
+            raise RuntimeError("end_step() was called with no step begun")
         self.is_in_step, self.has_variables, self.unstored = False, False, []
         self.team.end_step()
         self.step += 1
 
-    def close(self) -> None:
-        has_only_attributes = self.step == self.first_step and bool(self.unstored)
-        has_last_step = self.is_in_step or self.has_variables or has_only_attributes
-        self.team.close(has_last_step, self.require_stored_attributes)
+    def close(self, error: BaseException | None) -> None:
+        """After an `error`, the unfinished step is left out. A forked child closes nothing."""
+        if self.process != os.getpid():
+            return
+        with self.lock:
+            was_open, self.is_open = self.is_open, False
+            if was_open and error:
+                self.team.abandon(error)
+            elif was_open:
+                # As in ADIOS2, a dataset that is closed in good order has at least one step.
+                is_needed = self.step == 0 or (self.step == self.first_step and bool(self.unstored))
+                has_last_step = self.is_in_step or self.has_variables or is_needed
+                self.team.close(has_last_step, self.require_stored_attributes)
 
     def require_stored_attributes(self) -> None:
         if self.unstored:
@@ -116,47 +157,55 @@ class Writing:
 def _committed_steps(path: StrPath) -> int:
     """A dataset that a writer has just accepted fails to open only if it is still empty."""
     with suppress(Error):
-        return Reader(os.fspath(path)).step_count()
+        return Reader(path).step_count()
     return 0
 
 
+def _kept_steps(path: StrPath, options: Options) -> int | None:
+    """AppendAfterSteps as a number from the start, or none to append after all."""
+    kept = options.kept_steps
+    if not options.append or kept is None:
+        return None
+    try:
+        reader = Reader(path)
+    except Error:
+        return None  # An ordinary append starts a dataset that is absent, and refuses a broken one.
+    if kept >= 0:
+        return kept if kept < reader.step_count() or reader.damage() else None
+    # Counting back from damage would discard steps that nobody has seen.
+    return None if kept == -1 or reader.damage() else max(reader.step_count() + 1 + kept, 0)
+
+
 def _has_no_axes(content: Any) -> bool:
-    return getattr(content, "ndim", None) == 0 or isinstance(content, int | float | complex)
+    return getattr(content, "ndim", None) == 0 or isinstance(content, (int, float, complex, str))
 
 
-def _as_known_type(content: Any, element_type: str | None) -> Any:
+def _require_type(variable: Variable, found: str) -> None:
+    if (known := variable._type()) not in ("", found):
+        raise TypeError(f"the variable {variable.name()!r} is {known}, but the content is {found}")
+
+
+def _as_known_type(content: Any, element_type: str) -> Any:
     """Python's numbers have no width, so they take the variable's type if it holds them exactly."""
-    if element_type in (None, "string") or type(content) not in (int, float, list):
+    if type(content) not in (int, float, list) or element_type in ("", "string"):
         return content
-    given = np.asarray(content)
-    if given.dtype.kind in "iuf" and given.dtype != dtype_of(str(element_type)):
+    given = exact_array(content)
+    if given.dtype.kind in "iuf" and given.dtype != dtype_of(element_type):
         with suppress(OverflowError, ValueError), np.errstate(all="ignore"):
-            converted = given.astype(dtype_of(str(element_type)))
+            converted = given.astype(dtype_of(element_type))
             # Python compares an integer with a float exactly, and NumPy does not.
             pairs = zip(converted.ravel().tolist(), given.ravel().tolist(), strict=True)
             if all(a == b or (cmath.isnan(a) and cmath.isnan(b)) for a, b in pairs):
                 return converted
-    return content
+    return given if given.dtype.kind in "iuf" else content
 
 
-def _complete(
-    shape: list[int], start: list[int], count: list[int], extents: list[int]
-) -> list[list[int]]:
-    """The shape, start and count of a block, with what the call left out taken from its buffer."""
-    if not shape and not count:
-        shape = extents
-    count = count or extents
-    if any(start) and (not shape or JoinedDim in shape):
-        raise ValueError(f"a block of a local or joined array cannot start at {start}")
+def _complete(shape: list[int], start: list[int], count: list[int]) -> Place:
+    """A block's place as the library takes it."""
     if JoinedDim in shape:
         axis = shape.index(JoinedDim)
         if shape != [*count[:axis], JoinedDim, *count[axis + 1 :]]:
             raise ValueError(f"a block of {count} differs from its shape off the joined axis")
-    return [shape, start or [0] * len(count), count]
-
-
-def _wants_bzip2(operations: Operations) -> bool:
-    names = [name.lower() for name, _parameters in operations]
-    if names != ["bzip2"]:
-        raise ValueError(f"cannot write with the operations {names}; only bzip2 is written")
-    return True
+    if any(start) and (not shape or JoinedDim in shape):
+        raise ValueError(f"a block of a local or joined array cannot start at {start}")
+    return shape, start or [0] * len(count), count

@@ -8,17 +8,19 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::array::Memory;
+use crate::memory::{Memory, Place};
 use crate::values::number_type;
 
 const READ_ONLY: u64 = 1;
 const IS_COPIED: u64 = 2;
+const LEGACY_DEFAULT_STREAM: usize = 1;
 
 /// `DLTensor`, with which the unversioned `DLManagedTensor` begins.
 #[repr(C)]
 struct Tensor {
     data: *mut u8,
     device_type: i32,
+    /// Always 0 for managed memory, so the driver is asked instead.
     device_id: i32,
     ndim: i32,
     type_code: u8,
@@ -40,6 +42,7 @@ struct Versioned {
     tensor: Tensor,
 }
 
+/// A tensor on a GPU must have been exported for the legacy default stream.
 pub fn memory(capsule: &Bound<'_, PyCapsule>) -> PyResult<Memory> {
     let Ok(versioned) = capsule.pointer_checked(Some(c"dltensor_versioned")) else {
         let tensor = capsule.pointer_checked(Some(c"dltensor"))?.cast::<Tensor>();
@@ -71,9 +74,9 @@ impl Tensor {
                 "BP5 has no type for DLPack's type {type_code} of {bits} bits"
             ))
         })?;
-        let gpu = match device_type {
-            1 | 3 => None,
-            2 | 13 => Some(self.device_id as usize),
+        let place = match device_type {
+            1 | 3 => Place::Host,
+            2 | 13 => Place::Device { stream: Some(LEGACY_DEFAULT_STREAM) },
             _ => {
                 let message = format!("DLPack's device type {device_type} is not the CPU or CUDA");
                 return Err(PyValueError::new_err(message));
@@ -84,12 +87,10 @@ impl Tensor {
         let shape: Vec<_> = self.per_axis(self.shape).iter().map(|&extent| extent as u64).collect();
         // Some releases of CuPy divide a negative stride as unsigned. Wrapping undoes that.
         let in_bytes = |stride: &i64| stride.wrapping_mul(size);
-        let strides = match self.strides.is_null() {
-            true => crate::array::packed_strides(&shape, size),
-            false => self.per_axis(self.strides).iter().map(in_bytes).collect(),
-        };
+        let strides = (!self.strides.is_null())
+            .then(|| self.per_axis(self.strides).iter().map(in_bytes).collect());
         let address = self.data.expose_provenance() + self.byte_offset as usize;
-        Memory::new(address, element_type, shape, &strides, gpu, is_writable)
+        Memory::new(address, element_type, shape, strides, place, is_writable)
     }
 
     fn per_axis(&self, numbers: *const i64) -> &[i64] {

@@ -1,10 +1,11 @@
-//! The library's reader, steps and variables.
+//! The library's reader and its variables.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 use std::time::Duration;
 
-use bp5::{ErrorKind, Selection, VariableKind};
+use bp5::{ByteOrder, ErrorKind, Selection, VariableKind};
 use pyo3::prelude::*;
 
 use crate::array::Array;
@@ -16,8 +17,10 @@ use crate::{detached, raise};
 struct Wanted(Option<usize>, Option<(Vec<u64>, Vec<u64>)>);
 
 impl Wanted {
-    fn selection(&self) -> Selection {
-        let whole = self.0.map_or_else(Selection::all, Selection::block);
+    /// As in ADIOS2, a local array gives its first block unless another is selected.
+    fn selection(&self, variable: &bp5::Variable) -> Selection {
+        let block = self.0.or(variable.shape().is_none().then_some(0));
+        let whole = block.map_or_else(Selection::all, Selection::block);
         match &self.1 {
             Some((start, count)) => whole.region(start, count),
             None => whole,
@@ -30,73 +33,87 @@ type Attribute = (String, Vec<Vec<u8>>, bool);
 /// A block's rank, start, count and statistics.
 type Block = (usize, Option<Vec<u64>>, Vec<u64>, Extremes);
 
-#[pyclass(module = "bp5._native")]
-pub struct Reader(bp5::Reader);
+/// Threads share it. None holds the lock while it waits for the GIL.
+#[pyclass(frozen, module = "bp5._native")]
+pub struct Reader(RwLock<bp5::Reader>);
 
 #[pymethods]
 impl Reader {
+    /// Waits up to `seconds` for the dataset's first commit, and gives none if it does not come.
+    #[staticmethod]
+    fn follow(py: Python<'_>, path: PathBuf, seconds: f64) -> PyResult<Option<Self>> {
+        let follow = || bp5::Reader::follow(path, duration(seconds));
+        detached(py, || Ok(unless(ErrorKind::TimedOut, follow())?.map(RwLock::new).map(Self)))
+    }
+
     #[new]
     fn open(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        detached(py, || bp5::Reader::open(path)).map(Self)
+        detached(py, || bp5::Reader::open(path)).map(RwLock::new).map(Self)
     }
 
     fn step_count(&self) -> usize {
-        self.0.step_count()
+        self.get().step_count()
     }
 
     fn is_closed(&self) -> bool {
-        self.0.is_closed()
+        self.get().is_closed()
+    }
+
+    fn is_big_endian(&self) -> bool {
+        self.get().byte_order() == ByteOrder::Big
     }
 
     fn damage(&self) -> Option<String> {
-        self.0.damage().map(ToString::to_string)
+        self.get().damage().map(ToString::to_string)
+    }
+
+    /// None if the writer closes the dataset first, or commits no such step in time.
+    fn wait_for_step(&self, py: Python<'_>, number: usize, seconds: f64) -> PyResult<Option<Step>> {
+        detached(py, || {
+            let mut reader = self.0.write().unwrap_or_else(PoisonError::into_inner);
+            match reader.wait_for_step(number, duration(seconds)) {
+                Err(error) if error.kind() == ErrorKind::TimedOut && error.file().is_none() => {
+                    Ok(None)
+                }
+                step => Ok(step?.map(Step)),
+            }
+        })
     }
 
     fn step(&self, py: Python<'_>, number: usize) -> PyResult<Step> {
-        detached(py, || self.0.step(number)).map(Step)
-    }
-
-    /// None if the writer closes the dataset first, or if the time runs out.
-    fn wait_for_step(
-        &mut self,
-        py: Python<'_>,
-        number: usize,
-        seconds: f64,
-    ) -> PyResult<Option<Step>> {
-        let timeout = Duration::try_from_secs_f64(seconds).unwrap_or_default();
-        detached(py, || match self.0.wait_for_step(number, timeout) {
-            Err(error) if error.kind() == ErrorKind::TimedOut => Ok(None),
-            step => Ok(step?.map(Step)),
-        })
+        detached(py, || self.get().step(number)).map(Step)
     }
 
     /// The steps in which each variable is present.
     fn variables(&self, py: Python<'_>) -> PyResult<BTreeMap<String, Vec<usize>>> {
-        let variables = detached(py, || self.0.variables())?;
+        let variables = detached(py, || self.get().variables())?;
         Ok(variables.into_iter().map(|(name, summary)| (name, summary.steps)).collect())
     }
 
-    fn attributes_at(&self, py: Python<'_>, step: usize) -> PyResult<BTreeMap<String, Attribute>> {
-        let describe = |(name, attribute): (String, bp5::Attribute)| {
-            let values = attribute.values().iter().map(to_bytes).collect();
-            (name, (attribute.element_type().to_string(), values, attribute.is_array()))
-        };
-        Ok(detached(py, || self.0.attributes_at(step))?.into_iter().map(describe).collect())
-    }
-
-    /// `shape` is that of the selection, after a first axis that counts the steps.
+    /// Reads `steps` of the steps that have a variable. `first` is the variable in the first.
     fn read_steps_into(
         &self,
-        name: &str,
-        first: usize,
+        py: Python<'_>,
+        first: &Variable,
+        steps: (usize, usize),
         wanted: Wanted,
-        shape: Vec<u64>,
-        array: Bound<'_, Array>,
+        array: &Array,
     ) -> PyResult<()> {
-        let steps = first..first.saturating_add(shape.first().map_or(0, |&steps| steps as usize));
-        array.get().as_destination(array.py(), &shape, |destination| {
-            self.0.read_steps_into(name, steps, &wanted.selection(), destination)
+        let ((start, count), selection) = (steps, wanted.selection(&first.0));
+        let mut shape = first.0.selection_shape(&selection).map_err(raise)?;
+        shape.insert(0, count as u64);
+        let (name, steps) = (first.0.name(), start..start.saturating_add(count));
+        py.detach(|| {
+            array.as_destination(&shape, |destination| {
+                self.get().read_steps_into(name, steps, &selection, destination)
+            })
         })
+    }
+}
+
+impl Reader {
+    fn get(&self) -> RwLockReadGuard<'_, bp5::Reader> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -106,16 +123,22 @@ pub struct Step(bp5::Step);
 #[pymethods]
 impl Step {
     fn variable(&self, name: &str) -> PyResult<Option<Variable>> {
-        match self.0.variable(name) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            variable => Ok(Some(Variable(variable.map_err(raise)?))),
-        }
+        Ok(unless(ErrorKind::NotFound, self.0.variable(name)).map_err(raise)?.map(Variable))
     }
 
     fn variables(&self, py: Python<'_>) -> PyResult<BTreeMap<String, Variable>> {
         let wrap =
             |(name, variable): (&str, bp5::Result<_>)| Ok((name.into(), Variable(variable?)));
         detached(py, || self.0.variables()?.map(wrap).collect())
+    }
+
+    /// The attributes that the step sets or changes, in order.
+    fn attribute_changes(&self, py: Python<'_>) -> PyResult<Vec<(String, Attribute)>> {
+        let describe = |(name, attribute): (String, bp5::Attribute)| {
+            let values = attribute.values().iter().map(to_bytes).collect();
+            (name, (attribute.element_type().to_string(), values, attribute.is_array()))
+        };
+        Ok(detached(py, || self.0.attribute_changes())?.into_iter().map(describe).collect())
     }
 }
 
@@ -140,8 +163,18 @@ impl Variable {
     }
 
     #[getter]
+    fn is_value(&self) -> bool {
+        matches!(self.0.kind(), VariableKind::GlobalValue | VariableKind::LocalValue)
+    }
+
+    #[getter]
     fn shape(&self) -> Option<Vec<u64>> {
         self.0.shape().map(<[u64]>::to_vec)
+    }
+
+    /// That of the selected block, or else of the first.
+    fn operator(&self, block: Option<usize>) -> PyResult<Option<String>> {
+        self.0.block(block.unwrap_or(0)).and_then(|block| block.operator()).map_err(raise)
     }
 
     fn min_max(&self, py: Python<'_>) -> PyResult<Extremes> {
@@ -156,18 +189,36 @@ impl Variable {
         self.0.blocks().map(describe).collect()
     }
 
-    /// The value of each block, if the variable is a global or local value.
-    fn values(&self) -> Vec<Vec<u8>> {
-        self.0.blocks().filter_map(|block| block.value()).map(to_bytes).collect()
+    /// The value of one block, if the variable is a global or local value.
+    fn value(&self, block: usize) -> PyResult<Option<Vec<u8>>> {
+        Ok(self.0.block(block).map_err(raise)?.value().map(to_bytes))
     }
 
     fn selection_shape(&self, wanted: Wanted) -> PyResult<Vec<u64>> {
-        self.0.selection_shape(&wanted.selection()).map_err(raise)
+        self.0.selection_shape(&wanted.selection(&self.0)).map_err(raise)
     }
 
     fn read_into(&self, py: Python<'_>, wanted: Wanted, array: &Array) -> PyResult<()> {
-        let selection = wanted.selection();
+        let selection = wanted.selection(&self.0);
         let shape = self.0.selection_shape(&selection).map_err(raise)?;
-        array.as_destination(py, &shape, |destination| self.0.read_into(&selection, destination))
+        py.detach(|| array.as_destination(&shape, |cells| self.0.read_into(&selection, cells)))
     }
+
+    /// The elements as they are stored, in the dataset's byte order.
+    fn read_bytes(&self, py: Python<'_>, wanted: Wanted) -> PyResult<Vec<u8>> {
+        let bytes = detached(py, || self.0.read_bytes(&wanted.selection(&self.0)))?;
+        Ok(bytes.into_raw_vec_and_offset().0)
+    }
+}
+
+/// Nothing, in place of one kind of error.
+fn unless<T>(kind: ErrorKind, result: bp5::Result<T>) -> bp5::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == kind => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or_default()
 }

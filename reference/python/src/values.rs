@@ -5,6 +5,9 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
+/// How NumPy and the buffer protocol mark the host's byte order.
+pub const NATIVE_ORDER: char = if cfg!(target_endian = "little") { '<' } else { '>' };
+
 /// The type of a kind and size, such as `'f'` and 32.
 pub fn number_type(kind: char, bits: usize) -> Option<ElementType> {
     Some(match (kind, bits) {

@@ -1,6 +1,7 @@
 //! A writer, alone or as one rank of several, and the coordinator of those ranks.
 
 use std::path::PathBuf;
+use std::{mem, process};
 
 use bp5::distributed::{self, Member, Part};
 use bp5::{Attribute, Mode, Operator, Placement, Rank, WriterOptions};
@@ -15,8 +16,29 @@ use crate::{detached, raise};
 /// The extent by which ADIOS2 marks the axis of a joined array.
 const JOINED: u64 = u64::MAX - 1;
 
+/// How a dataset is to be written: `bp5._parameters.Options`.
+#[derive(FromPyObject)]
+struct Options {
+    append: bool,
+    kept_steps: Option<usize>,
+    statistics: bool,
+    flatten_steps: bool,
+}
+
+impl Options {
+    fn for_ranks(&self, ranks: usize) -> WriterOptions {
+        let append = self.kept_steps.map_or(Mode::Append, Mode::AppendAfter);
+        let options = WriterOptions::new().mode(if self.append { append } else { Mode::Create });
+        options.ranks(ranks).statistics(self.statistics).flatten_steps(self.flatten_steps)
+    }
+}
+
+/// Its callers take turns, by a lock of their own.
 #[pyclass(module = "bp5._native")]
-pub struct Writer(Option<Role>);
+pub struct Writer {
+    role: Option<Role>,
+    process: u32,
+}
 
 enum Role {
     Alone(Box<bp5::Writer>),
@@ -26,21 +48,21 @@ enum Role {
 #[pymethods]
 impl Writer {
     #[staticmethod]
-    fn open(py: Python<'_>, path: PathBuf, append: bool) -> PyResult<Self> {
-        let writer = detached(py, || options(append, 1).open(path))?;
-        Ok(Self(Some(Role::Alone(writer.into()))))
+    fn open(py: Python<'_>, path: PathBuf, options: Options) -> PyResult<Self> {
+        let writer = detached(py, || options.for_ranks(1).open(path))?;
+        Ok(Self { role: Some(Role::Alone(writer.into())), process: process::id() })
     }
 
     #[staticmethod]
     fn join(
         py: Python<'_>,
         path: PathBuf,
-        append: bool,
+        options: Options,
         ranks: usize,
         rank: usize,
     ) -> PyResult<Self> {
-        let member = detached(py, || Member::join(path, &options(append, ranks), rank))?;
-        Ok(Self(Some(Role::Member(member.into()))))
+        let member = detached(py, || Member::join(path, &options.for_ranks(ranks), rank))?;
+        Ok(Self { role: Some(Role::Member(member.into())), process: process::id() })
     }
 
     fn put_array(
@@ -50,6 +72,7 @@ impl Writer {
         array: &Array,
         place: [Vec<u64>; 3],
         compress: bool,
+        statistics_only: bool,
     ) -> PyResult<()> {
         let [shape, start, count] = &place;
         let placement = match shape.iter().position(|&extent| extent == JOINED) {
@@ -58,8 +81,10 @@ impl Writer {
             None => Placement::global(shape, start),
         };
         let placement = if compress { placement.operator(Operator::Bzip2) } else { placement };
+        let placement = if statistics_only { placement.statistics_only() } else { placement };
         let mut rank = self.rank()?;
-        array.as_source(py, count, |source| rank.put_array(name, &placement.count(count), source))
+        let placement = placement.count(count);
+        py.detach(|| array.as_source(count, |source| rank.put_array(name, &placement, source)))
     }
 
     fn put_value(
@@ -90,9 +115,14 @@ impl Writer {
         self.rank()?.put_attribute(name, attribute).map_err(raise)
     }
 
+    fn flush(&mut self, py: Python<'_>) -> PyResult<()> {
+        let mut rank = self.rank()?;
+        detached(py, || rank.flush())
+    }
+
     /// Alone, this commits the step. A member gets the part that the coordinator needs for that.
     fn end_step(&mut self, py: Python<'_>) -> PyResult<Vec<u8>> {
-        let role = self.0.as_mut().ok_or_else(closed)?;
+        let role = self.role.as_mut().ok_or_else(closed)?;
         detached(py, || match role {
             Role::Alone(writer) => writer.end_step().map(|()| Vec::new()),
             Role::Member(member) => member.finish_step().map(|part| part.to_bytes()),
@@ -101,18 +131,31 @@ impl Writer {
 
     /// Whatever was put since the last step ended is left out.
     fn close(&mut self, py: Python<'_>) -> PyResult<()> {
-        match self.0.take() {
+        match self.role.take() {
             Some(Role::Alone(writer)) => detached(py, || writer.abandon()),
-            _ => Ok(()),
+            Some(Role::Member(member)) => detached(py, || member.close()),
+            None => Ok(()),
         }
     }
 }
 
 impl Writer {
     fn rank(&mut self) -> PyResult<Rank<'_>> {
-        match self.0.as_mut().ok_or_else(closed)? {
+        match self.role.as_mut().ok_or_else(closed)? {
             Role::Alone(writer) => writer.rank(0).map_err(raise),
             Role::Member(member) => Ok(member.rank()),
+        }
+    }
+}
+
+impl Drop for Writer {
+    /// The library's writer would close the dataset even from a forked child, and would give it an
+    /// empty step if it has none.
+    fn drop(&mut self) {
+        match self.role.take() {
+            role if self.process != process::id() => mem::forget(role),
+            Some(Role::Alone(writer)) => drop(writer.abandon()),
+            _ => {}
         }
     }
 }
@@ -123,8 +166,8 @@ pub struct Coordinator(Option<distributed::Coordinator>);
 #[pymethods]
 impl Coordinator {
     #[new]
-    fn open(py: Python<'_>, path: PathBuf, append: bool, ranks: usize) -> PyResult<Self> {
-        let open = || distributed::Coordinator::open(path, &options(append, ranks));
+    fn open(py: Python<'_>, path: PathBuf, options: Options, ranks: usize) -> PyResult<Self> {
+        let open = || distributed::Coordinator::open(path, &options.for_ranks(ranks));
         Ok(Self(Some(detached(py, open)?)))
     }
 
@@ -135,12 +178,8 @@ impl Coordinator {
     }
 
     fn close(&mut self, py: Python<'_>) -> PyResult<()> {
-        self.0.take().map_or(Ok(()), |coordinator| detached(py, || coordinator.close()))
+        self.0.take().map_or(Ok(()), |coordinator| detached(py, || coordinator.abandon()))
     }
-}
-
-fn options(append: bool, ranks: usize) -> WriterOptions {
-    WriterOptions::new().mode(if append { Mode::Append } else { Mode::Create }).ranks(ranks)
 }
 
 fn closed() -> PyErr {

@@ -1,4 +1,5 @@
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -40,6 +41,11 @@ def other(request):
 @pytest.fixture(params=["torch-cpu", ON_GPU[1]])
 def tensors(request):
     return Package(request.param)
+
+
+@pytest.fixture
+def golden():
+    return Path(__file__).parents[3] / "golden" / "datasets"
 
 
 @pytest.fixture

@@ -118,6 +118,14 @@ def test_flat_buffers_and_folded_steps(path, xp):
         assert_array_equal(xp.host(buffer)[..., 0].ravel(), cells()[1:].ravel())
 
 
+def test_a_vector_may_be_longer_than_its_block(path, xp):
+    with bp5.Stream(path, "w") as stream:
+        stream.write("a", xp.array([1, 2, 3]), [2], [0], [2])
+        with pytest.raises(ValueError, match=r"\[2, 2\].*\[3, 3\]"):
+            stream.write("b", xp.array(np.zeros((3, 3))), [2, 2], [0, 0], [2, 2])
+    assert read(path).tolist() == [1, 2]
+
+
 def test_arrays_without_axes_are_values_and_any_array_is_an_attribute(path, xp):
     with bp5.Stream(path, "w") as stream:
         stream.write("a", xp.array(2.5, "f4"))
@@ -202,7 +210,7 @@ def test_both_versions_of_dlpack_give_the_array_back(path, exporter):
 def test_no_array_package_is_imported(path):
     script = (
         "import bp5, sys; bp5.Stream(sys.argv[1], 'w').close();"
-        "assert not {'torch', 'cupy', 'mpi4py'} & set(sys.modules)"
+        "assert not {'torch', 'cupy', 'mpi4py', 'xarray'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, path], check=True, timeout=60)
 
@@ -213,7 +221,7 @@ def test_an_old_exporter_on_the_gpu_can_still_be_read_only(path):
 
     buffer = cupy.arange(3)
     exporter = OldExporter(buffer)
-    exporter.__cuda_array_interface__ = {"data": (buffer.data.ptr, True)}
+    exporter.__cuda_array_interface__ = {"version": 2, "data": (buffer.data.ptr, True)}
     write(path, exporter)
     assert read(path).tolist() == [0, 1, 2]
     with pytest.raises(ValueError, match="read-only"):

@@ -51,7 +51,10 @@ def test_the_example_is_read_by_fewer_ranks_and_by_adios2(path):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("writer, reader", [("cupy", "torch-cuda"), ("torch-cuda", "cupy")])
+@pytest.mark.parametrize(
+    "writer, reader",
+    [("cupy", "numba"), ("torch-cuda", "pycuda"), ("numba", "cupy"), ("pycuda", "torch-cuda")],
+)
 def test_the_example_on_the_gpu(path, writer, reader):
     run_example(path, writer, reader)
 
@@ -59,6 +62,22 @@ def test_the_example_on_the_gpu(path, writer, reader):
 def test_a_failure_on_one_rank_raises_on_all(tmp_path):
     output = mpiexec(3, HERE / "mpi_failures.py", tmp_path)
     assert output.count("rank 1 failed: Error: it ended without closing") == 2
+
+
+def test_an_exception_in_the_first_step_commits_none(path):
+    script = """
+import contextlib, sys, bp5
+from mpi4py import MPI
+with contextlib.suppress(KeyError, bp5.Error), bp5.Stream(sys.argv[1], "w", MPI.COMM_WORLD) as s:
+    s.write("t", 0)
+    {0: 0}[MPI.COMM_WORLD.rank]
+MPI.COMM_WORLD.barrier()
+with bp5.Stream(sys.argv[1], "a", MPI.COMM_WORLD) as s:
+    s.write("t", 10 + s.current_step())
+"""
+    mpiexec(2, "-c", script, path)
+    with bp5.FileReader(path) as reader:
+        assert reader.num_steps() == 1 and reader.read("t") == 10
 
 
 def test_a_rank_that_dies_while_others_wait_for_it_ends_the_job(path):

@@ -1,6 +1,8 @@
 """Where this package is stricter than ADIOS2, or goes further."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 
 import bp5
@@ -43,6 +45,85 @@ def test_an_exception_leaves_whole_steps_in_a_closed_dataset(path):
             {0: 0, 1: 0}[step]
     write_series(path, [np.array([9])], "a")
     assert [step[0] for step in series(path)] == [0, 1, 9]
+
+
+@pytest.mark.parametrize("restarter", ["bp5", "adios2"])
+@pytest.mark.parametrize("cells", [0, 1, 1_000_000])
+def test_an_exception_in_the_first_step_commits_none(path, restarter, cells):
+    with pytest.raises(KeyError), bp5.Stream(path, "w") as stream:
+        stream.begin_step()
+        if cells:
+            stream.write("t", np.zeros(cells))
+        raise KeyError
+    with import_module(restarter).Stream(path, "a") as stream:
+        stream.write("t", 10 + stream.current_step())
+    assert series(path) == [10]
+
+
+def test_a_writer_that_is_dropped_commits_no_step(path):
+    bp5.Stream(path, "w").begin_step()
+    write_series(path, [7], "a")
+    assert series(path) == [7]
+
+
+@pytest.mark.parametrize(
+    "numbers, dtype",
+    [
+        ([2**63 + 1, 1], "u8"),
+        ((1, 2**64 - 1), "u8"),
+        ([[2**63 + 1], [1]], "u8"),
+        ([np.uint64(2**53 + 1), -1], "i8"),
+        ([np.array([2**53 + 1], "u8"), np.array([1], "i8")], "i8"),
+        ([2**60, 0.5], "f8"),
+    ],
+)
+def test_integers_in_a_list_stay_exact(path, numbers, dtype):
+    with bp5.Stream(path, "w") as stream:
+        stream.write("a", numbers)
+        stream.write("a", numbers)
+        stream.write_attribute("b", numbers)
+    with bp5.FileReader(path) as stream:
+        expected = np.array(numbers, object).ravel().tolist()
+        for found in stream.read("a"), stream.read_attribute("b"):
+            assert found.dtype == dtype and found.ravel().tolist() == expected
+
+
+@pytest.mark.parametrize("numbers", [[2**63 + 1, -1], [2**53 + 1, 0.5], [2**53 + 1, 1j]])
+def test_a_list_that_no_type_holds_is_refused(path, numbers):
+    with bp5.Stream(path, "w") as stream:
+        stream.write("known", [0.5, 0.5])
+        for call, name in (
+            (stream.write, "a"),
+            (stream.write, "known"),
+            (stream.write_attribute, "a"),
+        ):
+            with pytest.raises(TypeError, match=str(numbers[0])):
+                call(name, numbers)
+
+
+def test_threads_write_to_one_stream(path):
+    def write_row(row):
+        stream.write("a", np.full((1, 100_000), row), [64, 100_000], [row, 0], [1, 100_000])
+        stream.write_attribute(f"row {row}", row)
+
+    with bp5.Stream(path, "w") as stream, ThreadPoolExecutor(8) as threads:
+        for _ in stream.steps(2):
+            list(threads.map(write_row, range(64)))
+    with bp5.FileReader(path) as stream:
+        assert (stream["a"][:] == np.arange(64)[:, None]).all() and len(stream["a"]) == 2
+        assert len(stream.available_attributes()) == 64
+
+
+def test_a_reader_answers_while_another_thread_waits_for_a_step(path):
+    with bp5.Stream(path, "w") as writer, ThreadPoolExecutor(1) as threads:
+        writer.write("t", 0)
+        writer.end_step()
+        reader = bp5.Stream(path, "r")
+        reader.begin_step(), reader.end_step()
+        waiting = threads.submit(reader.begin_step, timeout=0.3)
+        while not waiting.done():
+            assert reader.num_steps() == 1
+        assert waiting.result() == bp5.StepStatus.NotReady
 
 
 def test_a_refused_write_leaves_the_step_as_it_was(path):
@@ -115,6 +196,20 @@ def test_a_reader_waits_for_a_live_writer_only_when_asked(path):
         # This thread can close the writer only if the waiting reader lets go of the GIL.
         threading.Timer(0.05, lambda: (writer.write("t", 1), writer.close())).start()
         assert [step.read("t") for step in steps] == [1]
+
+
+def test_a_step_whose_data_lags_is_waited_for_and_never_skipped(path):
+    with bp5.Stream(path, "w") as writer:
+        writer.write("t", np.arange(4))
+        writer.end_step()
+        data = Path(path, "data.0")
+        whole = data.read_bytes()
+        data.write_bytes(b"")
+        reader = bp5.Stream(path, "r")
+        with pytest.raises(bp5.Error, match="data.0"):
+            reader.begin_step()
+        threading.Timer(0.25, data.write_bytes, [whole]).start()
+        assert reader.begin_step(timeout=60) == bp5.StepStatus.OK
 
 
 def test_damage_is_an_error_that_names_the_file(path):

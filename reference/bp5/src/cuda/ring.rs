@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use cudarc::driver::{
     CudaContext, CudaEvent, CudaSlice, CudaStream, DevicePtr, DeviceRepr, PinnedHostSlice,
-    ValidAsZeroBits,
+    ValidAsZeroBits, sys,
 };
 
 use super::DriverResult;
@@ -34,7 +34,11 @@ pub fn release_buffers() {
 }
 
 pub(super) struct Ring {
+    /// A new context may get the handle of a destroyed one, but never its id.
+    context_id: u64,
     pub kernels: Kernels,
+    /// Carries chunks to the GPU while the kernels' stream scatters earlier ones.
+    pub bus: Arc<CudaStream>,
     pub slots: Vec<Slot>,
     /// The two words in which the GPU keeps a block's extremes.
     pub found: CudaSlice<u64>,
@@ -43,9 +47,11 @@ pub(super) struct Ring {
 /// Room for one chunk on its way, packed, on either side of the bus.
 pub(super) struct Slot {
     pinned: PinnedHostSlice<u8>,
-    pub staged: CudaSlice<u8>,
-    /// Recorded after the last copy to or from the pinned memory.
-    pub copied: CudaEvent,
+    _device: CudaSlice<u8>,
+    /// The address of the room on the device.
+    pub staged: u64,
+    /// Recorded after the GPU's last use of either room.
+    pub done: CudaEvent,
 }
 
 impl Ring {
@@ -54,10 +60,13 @@ impl Ring {
     /// The ring has a stream of its own, since the caller's may be one that differs by thread.
     pub fn after(caller: &CudaStream) -> DriverResult<Self> {
         caller.synchronize()?;
+        let mut context_id = 0;
+        // SAFETY: the stream keeps its context alive.
+        unsafe { sys::cuCtxGetId(caller.context().cu_ctx(), &mut context_id) }.result()?;
         let mut idle = locked(&IDLE);
-        match idle.iter().position(|ring| ring.kernels.stream.context() == caller.context()) {
+        match idle.iter().position(|ring| ring.context_id == context_id) {
             Some(position) => Ok(idle.swap_remove(position)),
-            None => Self::new(caller.context()),
+            None => Self::new(caller.context(), context_id),
         }
     }
 
@@ -68,17 +77,20 @@ impl Ring {
         Ok(())
     }
 
-    fn new(context: &Arc<CudaContext>) -> DriverResult<Self> {
-        let stream = context.new_stream()?;
+    fn new(context: &Arc<CudaContext>, context_id: u64) -> DriverResult<Self> {
+        let (stream, bus) = (context.new_stream()?, context.new_stream()?);
         let slots = (0..SLOTS).map(|_| Slot::new(&stream)).collect::<DriverResult<_>>()?;
-        Ok(Self { slots, found: on_device(&stream, 2)?, kernels: Kernels::load(stream)? })
+        let found = on_device(&stream, 2)?;
+        // The memory comes in this stream's order, of which the bus knows nothing.
+        stream.synchronize()?;
+        Ok(Self { context_id, kernels: Kernels::load(stream)?, bus, slots, found })
     }
 }
 
 impl Drop for Ring {
     /// Even after a failure, nothing may be left running on the caller's memory or on the slots.
     fn drop(&mut self) {
-        let _already_reported = self.kernels.stream.synchronize();
+        let _already_reported = self.bus.synchronize().and(self.kernels.stream.synchronize());
     }
 }
 
@@ -92,14 +104,14 @@ impl Slot {
             pinned
         };
         ALLOCATED.fetch_add(SLOT_BYTES as u64, Ordering::Relaxed);
-        let (staged, copied) = (on_device(stream, SLOT_BYTES)?, stream.context().new_event(None)?);
-        Ok(Self { pinned, staged, copied })
+        let (device, done) = (on_device(stream, SLOT_BYTES)?, stream.context().new_event(None)?);
+        Ok(Self { pinned, staged: address(&device), _device: device, done })
     }
 
     /// The first `length` pinned bytes, once the GPU is done with them. This also makes the
     /// slot's context that of the thread.
     pub fn pinned(&mut self, length: usize) -> DriverResult<&mut [u8]> {
-        self.copied.synchronize()?;
+        self.done.synchronize()?;
         Ok(&mut self.pinned.as_mut_slice()?[..length])
     }
 }
@@ -113,7 +125,7 @@ fn on_device<T: DeviceRepr + ValidAsZeroBits>(
     Ok(memory)
 }
 
-/// The address of memory that only the ring's own stream uses.
+/// The address of memory that only the ring's own streams use.
 pub(super) fn address<T>(memory: &CudaSlice<T>) -> u64 {
     memory.device_ptr(memory.stream()).0
 }

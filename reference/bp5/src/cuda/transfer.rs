@@ -7,12 +7,13 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 
+use cudarc::driver::CudaStream;
 use cudarc::driver::result::{memcpy_dtoh_async, memcpy_htod_async};
 
 use super::cells::Cells;
+use super::failure;
 use super::kernels::{self, Kernels};
 use super::ring::{Ring, SLOT_BYTES, SLOTS, Slot, address};
-use super::{DriverResult, failure};
 use crate::buffer::{Elements, Sink, join_all};
 use crate::{ElementType, MinMax, Result};
 
@@ -41,15 +42,15 @@ pub(super) unsafe fn download(
     compare: Option<ElementType>,
     sink: &mut Sink<'_>,
 ) -> Result<Option<MinMax>> {
-    let Ring { kernels, slots, found } = ring;
+    let Ring { kernels, slots, found, .. } = ring;
     kernels.stream.memset_zeros(found).map_err(failure)?;
     let found_address = address(found);
     let request = |slot: &mut Slot, number| {
         let (bytes, length) = chunk(cells, number);
         let in_place = cells.packed_address().map(|address| address + bytes.start);
-        let packed = in_place.unwrap_or_else(|| address(&slot.staged));
+        let packed = in_place.unwrap_or(slot.staged);
         // SAFETY: the chunk lies in `cells` and fits the slot, whose pinned memory is not touched
-        // again until `copied` has happened.
+        // again until `done` has happened.
         unsafe {
             if in_place.is_none() {
                 kernels.gather(cells, &bytes, packed)?;
@@ -59,7 +60,7 @@ pub(super) unsafe fn download(
             }
             memcpy_dtoh_async(slot.pinned(length)?, packed, kernels.stream.cu_stream())?;
         }
-        slot.copied.record(&kernels.stream)
+        slot.done.record(&kernels.stream)
     };
 
     let chunks = chunk_count(cells);
@@ -92,7 +93,8 @@ pub(super) unsafe fn upload(
     size: usize,
 ) -> Result<()> {
     let (chunks, next) = (chunk_count(cells), AtomicU64::new(0));
-    let kernels = &ring.kernels;
+    let streams = (&ring.kernels, &*ring.bus);
+    let read = |byte: u64, out: &mut [u8]| elements.read(byte / size as u64, out);
     let work = |slots: &mut [Slot]| loop {
         let number = next.fetch_add(1, Ordering::Relaxed);
         if number >= chunks {
@@ -100,12 +102,8 @@ pub(super) unsafe fn upload(
         }
         // The slot that has rested longest comes first, even from one box to the next.
         slots.rotate_left(1);
-        let (slot, (bytes, length)) = (&mut slots[0], chunk(cells, number));
-        let pinned = slot.pinned(length).map_err(failure);
-        let read = pinned.and_then(|out| elements.read(bytes.start / size as u64, out));
         // SAFETY: the chunk lies in `cells`, for which the caller vouches.
-        let sent =
-            read.and_then(|()| unsafe { send(kernels, slot, cells, &bytes) }.map_err(failure));
+        let sent = unsafe { send(streams, &mut slots[0], cells, number, read) };
         sent.inspect_err(|_| next.store(chunks, Ordering::Relaxed))?;
     };
 
@@ -120,24 +118,32 @@ pub(super) unsafe fn upload(
     })
 }
 
+/// Reads one chunk into a slot, and queues its way from there to `cells`.
+///
 /// # Safety
-/// As for [`upload`], and `bytes` is a chunk of `cells`.
+/// As for [`upload`], and `number` is that of a chunk of `cells`.
 unsafe fn send(
-    kernels: &Kernels,
+    (kernels, bus): (&Kernels, &CudaStream),
     slot: &mut Slot,
     cells: &Cells,
-    bytes: &Range<u64>,
-) -> DriverResult<()> {
-    let in_place = cells.packed_address().map(|address| address + bytes.start);
-    let packed = in_place.unwrap_or_else(|| address(&slot.staged));
-    let pinned = slot.pinned((bytes.end - bytes.start) as usize)?;
-    // SAFETY: the chunk fits the slot, whose pinned memory is not touched again until `copied` has
-    // happened. The stream orders the uses of its staged memory.
-    unsafe {
-        memcpy_htod_async(packed, pinned, kernels.stream.cu_stream())?;
-        if in_place.is_none() {
-            kernels.scatter(cells, bytes, packed)?;
+    number: u64,
+    read: impl FnOnce(u64, &mut [u8]) -> Result<()>,
+) -> Result<()> {
+    let (staged, (bytes, length)) = (slot.staged, chunk(cells, number));
+    let pinned = slot.pinned(length).map_err(failure)?;
+    read(bytes.start, pinned)?;
+    // All that writes to the cells is on one stream, so that a later block wins over an earlier.
+    // SAFETY: the chunk fits the slot, which is not touched again until `done` has happened.
+    let queued = unsafe {
+        match cells.packed_address() {
+            Some(first) => {
+                memcpy_htod_async(first + bytes.start, pinned, kernels.stream.cu_stream())
+            }
+            None => memcpy_htod_async(staged, pinned, bus.cu_stream())
+                .and_then(|()| slot.done.record(bus))
+                .and_then(|()| kernels.stream.wait(&slot.done))
+                .and_then(|()| kernels.scatter(cells, &bytes, staged)),
         }
-    }
-    slot.copied.record(&kernels.stream)
+    };
+    queued.and_then(|()| slot.done.record(&kernels.stream)).map_err(failure)
 }

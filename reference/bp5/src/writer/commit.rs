@@ -89,7 +89,11 @@ impl Committer {
         if self.durable { self.index.sync() } else { Ok(()) }
     }
 
+    /// Without a step the index stays empty: ADIOS2 crashes when it appends to a bare header.
     pub fn close(&mut self) -> Result<()> {
+        if self.index.length() == 0 {
+            return Ok(());
+        }
         self.require_unchanged()?;
         // A dataset whose bytes may not all have been stored is not marked closed.
         let data_files = (0..self.map.data_files).map(FileName::Data);

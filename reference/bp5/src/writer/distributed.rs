@@ -86,6 +86,11 @@ impl Coordinator {
             committer.close()
         })
     }
+
+    /// As [`close`](Self::close) after a failure: a dataset without steps gains no empty one.
+    pub fn abandon(mut self) -> Result<()> {
+        self.committer.guarded(Committer::close)
+    }
 }
 
 /// Checks and records what a part says, by reading it as a reader would.

@@ -147,9 +147,10 @@ impl Writer {
     }
 
     /// Marks the dataset closed without the current step, for a caller that cannot complete it.
+    /// If that step is the first, nothing is committed, and a writer that appends starts at step 0.
     pub fn abandon(mut self) -> Result<()> {
-        self.ranks.fill_with(RankState::default);
-        self.finish()
+        self.is_closed = true;
+        self.committer.guarded(Committer::close)
     }
 
     fn finish(&mut self) -> Result<()> {

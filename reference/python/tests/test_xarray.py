@@ -1,0 +1,154 @@
+"""The engine "bp5" of xarray, alone and on a cluster of dask's."""
+
+import pickle
+import runpy
+import sys
+from pathlib import Path
+
+import bp5
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+xarray = pytest.importorskip("xarray")
+HERE = Path(__file__).parent
+GRID = np.arange(24.0).reshape(6, 4)
+
+
+def write(path, steps, variables, attributes=()):
+    """`variables` gives a step's content by name."""
+    with bp5.Stream(path, "w") as stream:
+        for name, value in dict(attributes).items():
+            stream.write_attribute(name, value)
+        for step, _ in enumerate(stream.steps(steps)):
+            for name, content in variables(step).items():
+                stream.write(name, content)
+
+
+def test_a_dataset_is_lazy_and_its_chunks_are_the_blocks(path):
+    with bp5.Stream(path, "w") as stream:
+        stream.write_attribute("title", "run")
+        stream.write_attribute("units", "K", "heat")
+        stream.write_attribute("dimensions", "y x", "heat")
+        for step, _ in enumerate(stream.steps(3)):
+            for y, height in (0, 2), (2, 4):
+                for x in 0, 2:
+                    block = GRID[y : y + height, x : x + 2] + step
+                    stream.write("heat", block, [6, 4], [y, x], [height, 2])
+            stream.write("label", f"step {step}")
+    run = xarray.open_dataset(path, engine="bp5", chunks={})
+    assert run.attrs == {"title": "run"} and run.heat.attrs == {"units": "K"}
+    assert run.heat.chunksizes == {"step": (1, 1, 1), "y": (2, 4), "x": (2, 2)}
+    assert_array_equal(pickle.loads(pickle.dumps(run)).heat.mean("step"), GRID + 1)
+    assert run.label.values.tolist() == ["step 0", "step 1", "step 2"]
+
+    backend = xarray.backends.list_engines()["bp5"]
+    assert backend.guess_can_open(Path(path)) and not backend.guess_can_open(HERE)
+    plain = xarray.open_dataset(Path(path), engine="bp5", drop_variables="label")
+    assert list(plain) == ["heat"]
+    assert_array_equal(
+        plain.heat.isel(step=-1, y=[4, 1], x=slice(None, None, -2)), GRID[[4, 1], ::-2] + 2
+    )
+    Path(path, "data.0").write_bytes(b"")
+    assert xarray.open_dataset(path, engine="bp5").heat.shape == (3, 6, 4)
+
+
+def test_the_decoders_of_xarray_apply(path):
+    attributes = {"a/scale_factor": 0.5, "a/_FillValue": -1, "t/units": "days since 2000-01-01"}
+    write(path, 2, lambda step: {"a": [-1, 4], "t": step}, attributes)
+    run = xarray.open_dataset(path, engine="bp5")
+    assert_array_equal(run.a[0], [np.nan, 2])
+    assert run.t[1] == np.datetime64("2000-01-02")
+    assert_array_equal(xarray.open_dataset(path, engine="bp5", decode_cf=False).a[0], [-1, 4])
+
+
+def test_variables_of_some_steps_have_a_dimension_of_their_own(path):
+    write(
+        path, 4, lambda step: {"step": 10 * step} | ({"u": step, "v": [step]} if step % 2 else {})
+    )
+    run = xarray.open_dataset(path, engine="bp5")
+    assert run.step.values.tolist() == [0, 10, 20, 30] and run.step_1.values.tolist() == [1, 3]
+    assert run.u.dims == ("step_1",) and run.v.dims == ("step_1", "dim_1_1")
+
+
+def test_what_does_not_fit_is_named(path):
+    with bp5.Stream(path, "w") as stream:
+        for step, _ in enumerate(stream.steps(2)):
+            stream.write("local", [1, 2], count=[2])
+            stream.write("growing", np.arange(step + 1))
+            stream.write_attribute("time", step)
+            for name, size in ("short", 2), ("wide", 3):
+                stream.write(name, np.zeros(size))
+                stream.write_attribute("dimensions", ["x"], name)
+    with pytest.warns(RuntimeWarning) as caught:
+        run = xarray.open_dataset(path, engine="bp5")
+    assert set(run) == {"short", "wide"} and run.wide.attrs == {"dimensions": ["x"]}
+    for name in "local", "growing", "time", "wide":
+        assert repr(name) in str(caught[0].message)
+    first = xarray.open_dataset(path, engine="bp5", step=0, drop_variables=["local", "wide"])
+    assert first.growing.shape == (1,) and first.time == 0
+
+
+def test_names_with_slashes_make_a_tree(path):
+    variables = {"t": 1, "/fields/E/x": GRID, "fields/rho": GRID[0], "fields": 2}
+    attributes = {"/fields/E/unit": "V/m", "/fields/E/x/scale": 2, "notes/by": "me"}
+    write(path, 2, lambda _: variables, attributes)
+    with pytest.warns(RuntimeWarning, match="'fields' has the path of a group"):
+        tree = xarray.open_datatree(path, engine="bp5")
+    assert set(tree.groups) == {"/", "/fields", "/fields/E", "/notes"}
+    assert tree["fields/E"].attrs == {"unit": "V/m"} and tree["fields/E/x"].attrs == {"scale": 2}
+    assert_array_equal(tree["fields/E/x"][1], GRID)
+    assert set(xarray.open_dataset(path, engine="bp5")) == set(variables)
+    assert set(xarray.open_dataset(path, engine="bp5", group="fields")) == {"E/x", "rho"}
+    with pytest.raises(ValueError, match="no group 'absent'"):
+        xarray.open_dataset(path, engine="bp5", group="absent")
+
+
+@pytest.mark.filterwarnings("ignore:not all of")
+def test_every_golden_dataset_opens_or_says_why_not(golden):
+    opened = 0
+    for dataset in golden.glob("*/*/*.bp"):
+        if dataset.stem not in ("two-writers", "windows-failure", "32-bit", "long-double"):
+            xarray.open_dataset(dataset, engine="bp5").load()
+            opened += bool(xarray.open_datatree(dataset, engine="bp5").groups)
+    assert opened > 20
+
+
+def test_the_warpx_example(tmp_path, monkeypatch):
+    picture = tmp_path / "field.png"
+    monkeypatch.setattr(sys, "argv", ["warpx.py", str(HERE / "warpx.bp"), str(picture)])
+    field = runpy.run_path(str(HERE.parent / "examples" / "warpx.py"))["field"]
+    assert_array_equal(field, bp5.FileReader(HERE / "warpx.bp")["/data/fields/E/x"][-1])
+    assert field.dims == ("z", "x") and float(field.x[0]) == pytest.approx(-1.875e-5)
+    assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_cluster_reduces_more_than_its_memory(path):
+    from distributed import Client, LocalCluster
+
+    steps, rows, columns, limit = 72, 2048, 2048, 384 << 20
+    plane = np.arange(rows * columns, dtype="f8").reshape(rows, columns) % 1000
+    with bp5.Stream(path, "w") as stream:
+        for step, _ in enumerate(stream.steps(steps)):
+            for row in range(0, rows, 512):
+                block = plane[row : row + 512] + step
+                stream.write("a", block, plane.shape, [row, 0], block.shape)
+    array = xarray.open_dataset(path, engine="bp5", chunks={}).a
+    assert array.nbytes == 6 * limit
+
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+    try:
+        with (
+            LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=limit, **local) as cluster,
+            Client(cluster) as client,
+        ):
+            workers = set(client.nthreads())
+            totals = array.sum(array.dims[1:]).compute()
+            assert set(client.nthreads()) == workers, "a worker was killed for its memory"
+    finally:
+        Path(path, "data.0").unlink()
+    assert_array_equal(totals, plane.sum() + plane.size * np.arange(steps))
