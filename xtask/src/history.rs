@@ -70,7 +70,7 @@ impl History {
         log.fixes.retain(|fix| self.commits.is_empty() || self.commits.contains(&fix.commit));
         let results = log.run_releases(sh)?;
 
-        let (mut caught, mut missed) = (0, 0);
+        let (mut caught, mut missed) = (0_usize, 0);
         for fix in &log.fixes {
             let (word, detail) = match log.finding(fix, &results)? {
                 Finding::Caught(how) => {
@@ -107,7 +107,8 @@ impl Log {
                 }
             }
         }
-        let run = |(name, globs): (String, _)| Results::of(sh, &name, &globs).map(|all| (name, all));
+        let run =
+            |(name, globs): (String, _)| Results::of(sh, &name, &globs).map(|all| (name, all));
         wanted.into_iter().map(run).collect()
     }
 
@@ -125,7 +126,11 @@ impl Log {
         Ok([0, 1].map(|which| format!("adios2-{}{api}", pair[which])))
     }
 
-    fn finding<'a>(&self, fix: &'a Fix, results: &BTreeMap<String, Results>) -> Result<Finding<'a>> {
+    fn finding<'a>(
+        &self,
+        fix: &'a Fix,
+        results: &BTreeMap<String, Results>,
+    ) -> Result<Finding<'a>> {
         let globs = match &fix.test {
             Test::Cases(globs) => globs,
             Test::Needs(what) => return Ok(Finding::Missed(format!("it needs {what}"))),

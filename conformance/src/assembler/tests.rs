@@ -1,6 +1,6 @@
 use super::assemble;
 use crate::adapters::Reference;
-use crate::judge;
+use crate::judge::{self, Adapters, Written};
 use crate::scenario::{self, Case};
 use crate::storage::{Storage, save_pieces};
 
@@ -14,8 +14,10 @@ fn refusal_of_reference(case: &Case) -> Option<String> {
     let path = folder.path().join("dataset.bp");
     save_pieces(&path, &assemble(case).unwrap()).unwrap();
     let features = Reference::greeting().reader.unwrap().features;
-    let reference = &mut Reference::new(Storage::Disk);
-    let outcome = judge::read(&case.plan().unwrap(), reference, &path, &features);
+    let [writer, reader, reference] = &mut [(); 3].map(|()| Reference::new(Storage::Disk));
+    let adapters = &mut Adapters { writer, reader, reference, storage: Storage::Disk };
+    let written = Written::Dataset { flaws: Vec::new() };
+    let outcome = judge::read(&case.plan().unwrap(), &written, adapters, &path, &features);
     outcome.unwrap_or_else(|failure| panic!("{}: {failure}", case.name)).refusal
 }
 

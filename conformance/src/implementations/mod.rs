@@ -157,13 +157,11 @@ impl Implementation {
             }
             Source::CondaCpp(_) => cpp_api(),
             Source::Prefix(library) if library.is_file() => c_api(library),
-            Source::Prefix(prefix) => {
-cpp_api().or_else(|why| match c_api(prefix) {
-                    Ok(launch) => Ok(launch.remark(&format!("C API only: {why:#}"))),
-                    Err(error) if !prefix.exists() => Err(error),
-                    Err(error) => bail!("{error:#}, and for C++ {why:#}"),
-                })
-            }
+            Source::Prefix(prefix) => cpp_api().or_else(|why| match c_api(prefix) {
+                Ok(launch) => Ok(launch.remark(&format!("C API only: {why:#}"))),
+                Err(error) if !prefix.exists() => Err(error),
+                Err(error) => bail!("{error:#}, and for C++ {why:#}"),
+            }),
             Source::Command(launch) => Ok(launch.clone()),
             Source::ReferencePython => python::reference(&Cache::of_user()?),
             Source::WheelPython(version) => python::adios2_wheel(&Cache::of_user()?, version),

@@ -53,11 +53,17 @@ impl Checks<'_> {
                 self.expect("size_t", &what, &format!("{{{engine}.Steps()}}"), &list([steps]));
             }
             (Call::AvailableVariables { .. }, Some(Reply::Variables { variables })) => {
-                self.names(&format!("{io}.AvailableVariables(true)"), variables.iter().map(|it| &it.name));
+                self.names(
+                    &format!("{io}.AvailableVariables(true)"),
+                    variables.iter().map(|it| &it.name),
+                );
                 variables.iter().for_each(|entry| self.steps(*rank, entry));
             }
             (Call::AvailableAttributes, Some(Reply::Attributes { attributes })) => {
-                self.names(&format!("{io}.AvailableAttributes()"), attributes.iter().map(|it| &it.name));
+                self.names(
+                    &format!("{io}.AvailableAttributes()"),
+                    attributes.iter().map(|it| &it.name),
+                );
                 attributes.iter().for_each(|attribute| self.attribute(attribute));
             }
             (&Call::Buffer { number, call: BufferCall::Content }, Some(Reply::Array { array })) => {
@@ -76,7 +82,9 @@ impl Checks<'_> {
         let expected = self.exchange.expected.as_ref();
         let actual = match *call {
             VariableCall::Shape { step } => statements::shape(&variable, step),
-            VariableCall::BlocksInfo { step } => format!("boxes({})", self.printer.blocks(&variable, step)),
+            VariableCall::BlocksInfo { step } => {
+                format!("boxes({})", self.printer.blocks(&variable, step))
+            }
             VariableCall::MinMax => format!("bounds({variable}.MinMax())"),
             VariableCall::BlockMinMax { step, block } => {
                 format!("block_bounds({}.at({block}))", self.printer.blocks(&variable, step))
@@ -87,13 +95,20 @@ impl Checks<'_> {
             Some(Reply::Description { element, shape }) => {
                 // ADIOS2 may also call an int8_t a char.
                 if *element != Type::I8 {
-                    let stored = format!("{{{}.VariableType({})}}", self.printer.io(), string(name));
-                    self.expect("std::string", &what, &stored, &list([string(type_name(*element))]));
+                    let stored =
+                        format!("{{{}.VariableType({})}}", self.printer.io(), string(name));
+                    self.expect(
+                        "std::string",
+                        &what,
+                        &stored,
+                        &list([string(type_name(*element))]),
+                    );
                 }
                 self.expect("size_t", &what, &actual, &dims(shape.as_deref().unwrap_or_default()));
             }
             Some(Reply::Blocks { blocks }) => {
-                let numbers = blocks.iter().flat_map(|it| it.start.iter().flatten().chain(&it.count));
+                let numbers =
+                    blocks.iter().flat_map(|it| it.start.iter().flatten().chain(&it.count));
                 let what = self.label(", each a start and a count");
                 self.expect("size_t", &what, &actual, &dims(&numbers.copied().collect::<Vec<_>>()));
             }
@@ -101,8 +116,10 @@ impl Checks<'_> {
                 let element = self.printer.element(name);
                 let wanted = bounds.as_ref().map_or("{}".to_owned(), elements);
                 let may_be_unknown = self.exchange.refusal == Refusal::Allowed;
-                let condition = if may_be_unknown { format!("if (!{actual}.empty()) ") } else { String::new() };
-                self.body.line(&format!("{condition}expect<{element}>({what}, {actual}, {wanted});"));
+                let condition =
+                    if may_be_unknown { format!("if (!{actual}.empty()) ") } else { String::new() };
+                self.body
+                    .line(&format!("{condition}expect<{element}>({what}, {actual}, {wanted});"));
             }
             _ => self.body.line(&format!("{actual};")),
         }
@@ -111,7 +128,12 @@ impl Checks<'_> {
     fn names<'n>(&mut self, listing: &str, names: impl Iterator<Item = &'n String>) {
         let mut names: Vec<_> = names.collect();
         names.sort();
-        self.expect("std::string", &self.label(""), &format!("names({listing})"), &list(names.iter().map(string)));
+        self.expect(
+            "std::string",
+            &self.label(""),
+            &format!("names({listing})"),
+            &list(names.iter().map(string)),
+        );
     }
 
     fn steps(&mut self, rank: Option<usize>, VariableEntry { name, steps }: &VariableEntry) {
@@ -122,7 +144,8 @@ impl Checks<'_> {
 
     fn attribute(&mut self, Attribute { name, value }: &Attribute) {
         let (element, what) = (of_type(value.element), label(&format!("the attribute {name:?}")));
-        let attribute = format!("{}.InquireAttribute<{element}>({})", self.printer.io(), string(name));
+        let attribute =
+            format!("{}.InquireAttribute<{element}>({})", self.printer.io(), string(name));
         self.expect(element, &what, &format!("{attribute}.Data()"), &elements(value));
         if value.shape == [1] {
             self.body.line(&format!("if ({attribute}.IsValue()) fail({what} \" is no array\");"));
@@ -130,9 +153,13 @@ impl Checks<'_> {
     }
 
     fn content(&mut self, what: &str, buffer: usize, expected: &Array) {
-        let (what, actual, wanted) = (label(what), self.printer.content(buffer), elements(expected));
-        match self.exchange.tolerance.filter(|_| matches!(expected.element, Type::F32 | Type::F64)) {
-            Some(limit) => self.body.line(&format!("expect_near({what}, {actual}, {wanted}, {limit:?});")),
+        let (what, actual, wanted) =
+            (label(what), self.printer.content(buffer), elements(expected));
+        match self.exchange.tolerance.filter(|_| matches!(expected.element, Type::F32 | Type::F64))
+        {
+            Some(limit) => {
+                self.body.line(&format!("expect_near({what}, {actual}, {wanted}, {limit:?});"))
+            }
             None => self.expect(of_type(expected.element), &what, &actual, &wanted),
         }
     }
@@ -166,7 +193,10 @@ pub fn types_in(Exchange { request, expected, .. }: &Exchange) -> Vec<(String, T
     };
     match (request, expected) {
         (Request::Describe(target), Some(Reply::Description { element, .. }))
-        | (Request::Statistics { target, .. }, Some(Reply::Statistics { bounds: Some(Array { element, .. }) })) => {
+        | (
+            Request::Statistics { target, .. },
+            Some(Reply::Statistics { bounds: Some(Array { element, .. }) }),
+        ) => {
             vec![(target.variable.clone(), *element)]
         }
         (_, Some(Reply::Array { array })) => of_gets(std::slice::from_ref(array)),

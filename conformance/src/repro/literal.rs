@@ -21,7 +21,8 @@ pub fn string(bytes: impl AsRef<[u8]>) -> String {
 pub fn comment(text: &str) -> String {
     let options = textwrap::Options::new(100).initial_indent("// ").subsequent_indent("// ");
     // A backslash at the end of a line, also as the trigraph ??/, would join the next one to it.
-    let end = |line: &str| format!("{line}{}\n", if line.ends_with(['\\', '/']) { " ." } else { "" });
+    let end =
+        |line: &str| format!("{line}{}\n", if line.ends_with(['\\', '/']) { " ." } else { "" });
     textwrap::wrap(&line(text), options).iter().map(|line| end(line.trim_end())).collect()
 }
 
@@ -64,7 +65,11 @@ pub fn vector(array: &Array) -> String {
     let (name, all) = (of_type(array.element), array.elements());
     match all[..] {
         [first, _, _, ..] if all.iter().all(|bytes| *bytes == first) => {
-            format!("std::vector<{name}>(size_t{{{}}}, {})", all.len(), element(array.element, first))
+            format!(
+                "std::vector<{name}>(size_t{{{}}}, {})",
+                all.len(),
+                element(array.element, first)
+            )
         }
         _ => format!("std::vector<{name}>{}", elements(array)),
     }
@@ -77,7 +82,9 @@ pub fn element(element: Type, bytes: &[u8]) -> String {
             let sign = if real.is_sign_negative() { "-" } else { "" };
             format!("{sign}{}", if real.is_nan() { "NAN" } else { "INFINITY" })
         }
-        Number::Real(real) if matches!(element, Type::F32 | Type::C64) => format!("{:?}f", real as f32),
+        Number::Real(real) if matches!(element, Type::F32 | Type::C64) => {
+            format!("{:?}f", real as f32)
+        }
         Number::Real(real) => format!("{real:?}"),
     };
     match parts(element, bytes)[..] {

@@ -49,10 +49,12 @@ impl<'a> Repro<'a> {
     /// The shortest program that fails with this build; None if the whole case passes.
     pub fn confirmed(case: &'a Case, build: &Implementation) -> Result<Option<Self>> {
         let prefix = build.prefix()?;
-        let toolchain = Toolchain::of(&prefix).with_context(|| format!("cannot compile for {}", prefix.display()))?;
+        let toolchain = Toolchain::of(&prefix)
+            .with_context(|| format!("cannot compile for {}", prefix.display()))?;
         let mut runner = Runner::new(Limits::default())?;
         let name = runner.add(Implementation::from_prefix(prefix), Role::Named)?;
-        let greeting = runner.participant(&name).and_then(|it| it.greeting()).context("no greeting")?;
+        let greeting =
+            runner.participant(&name).and_then(|it| it.greeting()).context("no greeting")?;
         for whole in programs(case, greeting)? {
             let Some(Ending { last_mark, .. }) = run(&whole, true, &toolchain)? else { continue };
             let numbers = last_mark.iter().flat_map(|mark| mark.split_whitespace());
@@ -87,9 +89,11 @@ fn programs<'a>(case: &'a Case, build: &Greeting) -> Result<Vec<Program<'a>>> {
         round.retain(|exchange| exchange.needs.is_subset(&features));
     }
 
-    let stored = Stored::all().into_iter().filter(|stored| stored.supplies(case) && !plan.is_pairwise());
+    let stored =
+        Stored::all().into_iter().filter(|stored| stored.supplies(case) && !plan.is_pairwise());
     let mut suppliers: Vec<_> = stored.map(|stored| Some(stored.writer)).collect();
-    let cannot_write = plan.writings.iter().find_map(|it| Skip::of_writer(&build.name, Some(build), it));
+    let cannot_write =
+        plan.writings.iter().find_map(|it| Skip::of_writer(&build.name, Some(build), it));
     if plan.writings.iter().any(|writing| writing.accident.is_some()) {
         ensure!(
             plan.writings.last().is_some_and(|writing| writing.accident.is_some()),
@@ -126,7 +130,9 @@ fn run(program: &Program, traced: bool, toolchain: &Toolchain) -> Result<Option<
     let folder = tempfile::tempdir()?;
     let compiled = folder.path().join("repro");
     save(program, traced, folder.path())?;
-    toolchain.compile(&folder.path().join("repro.cpp"), &compiled).context("the program does not compile")?;
+    toolchain
+        .compile(&folder.path().join("repro.cpp"), &compiled)
+        .context("the program does not compile")?;
     let mut command = toolchain.launcher(&compiled, program.ranks())?;
     command.current_dir(&folder);
     let usual = Limits { timeout: PATIENCE, ..Limits::default() };

@@ -18,7 +18,9 @@ const HEADERS: &[(&str, &[&str])] = &[
 pub fn before(code: &str) -> String {
     let mut helpers = String::new();
     for paragraph in HELPERS.rsplit("\n\n") {
-        let Some((name, helper)) = paragraph.trim_start_matches("// ").split_once('\n') else { continue };
+        let Some((name, helper)) = paragraph.trim_start_matches("// ").split_once('\n') else {
+            continue;
+        };
         let calls = [format!("{name}("), format!("{name}<")];
         if calls.iter().any(|call| code.contains(call) || helpers.contains(call)) {
             helpers = format!("{}\n\n{helpers}", helper.trim_end());

@@ -86,7 +86,12 @@ impl<'a> Program<'a> {
         };
         let mut code = format!("const char *path = \"{DATASET}\";\n\n");
         for function in &functions {
-            code += &format!("void {}({}) {{\n{}}}\n\n", function.name, parameters(function), function.body);
+            code += &format!(
+                "void {}({}) {{\n{}}}\n\n",
+                function.name,
+                parameters(function),
+                function.body
+            );
         }
         code += &format!("int main() {{\n{}}}\n", self.main(&functions));
         Ok(self.heading() + "\n" + &preamble::before(&code) + &code)
@@ -100,7 +105,9 @@ impl<'a> Program<'a> {
         }
         heading += "//\n// It exits with 0 only if ADIOS2 gives the right answers.\n";
         if let Some(writer) = &self.given_by {
-            heading += &comment(&format!("It reads {DATASET}, by {writer}, which `repro --out DIR` saves."));
+            heading += &comment(&format!(
+                "It reads {DATASET}, by {writer}, which `repro --out DIR` saves."
+            ));
         }
         let (compiler, launcher, flavour) = match self.ranks() {
             1 => ("c++", String::new(), "--serial"),
@@ -113,12 +120,16 @@ impl<'a> Program<'a> {
     fn functions(&self, traced: bool) -> Result<Vec<Function>> {
         let mut functions = Vec::new();
         let mut add = |name: &str, ranks, body: Body, refusal| {
-            let namesakes = functions.iter().filter(|it: &&Function| it.name.starts_with(name)).count();
-            let name = if namesakes == 0 { name.to_owned() } else { format!("{name}_{}", namesakes + 1) };
+            let namesakes =
+                functions.iter().filter(|it: &&Function| it.name.starts_with(name)).count();
+            let name =
+                if namesakes == 0 { name.to_owned() } else { format!("{name}_{}", namesakes + 1) };
             functions.push(Function { name, ranks, body: body.finish(), refusal });
         };
         let followed = self.plan.writings.last().filter(|_| self.plan.is_live());
-        for writing in &self.plan.writings[..self.plan.writings.len() - usize::from(followed.is_some())] {
+        for writing in
+            &self.plan.writings[..self.plan.writings.len() - usize::from(followed.is_some())]
+        {
             let mut body = Body::default();
             Writer::open(&mut body, writing).finish(&mut body)?;
             let name = if writing.open.append { "append_steps" } else { "write_steps" };
@@ -133,14 +144,24 @@ impl<'a> Program<'a> {
                 body.paragraph();
                 let printer = printer.beside_writer(writing.open.ranks);
                 Reader::open(&mut body, reading, printer, &self.types, traced).follow(writer)?;
-                add("write_and_follow", writing.open.ranks.max(ranks_of(reading)), body, Refusal::Forbidden);
+                add(
+                    "write_and_follow",
+                    writing.open.ranks.max(ranks_of(reading)),
+                    body,
+                    Refusal::Forbidden,
+                );
                 continue;
             }
             if let Some(mebibytes) = self.case.scenario.memory_limit {
                 body.line(&format!("limit_memory({mebibytes});"));
             }
-            Reader::open(&mut body, reading, printer, &self.types, traced).read(self.plan.damage)?;
-            let name = if reading.approach == Approach::Random { "read_at_random" } else { "read_in_order" };
+            Reader::open(&mut body, reading, printer, &self.types, traced)
+                .read(self.plan.damage)?;
+            let name = if reading.approach == Approach::Random {
+                "read_at_random"
+            } else {
+                "read_in_order"
+            };
             let refusal = if reading.may_give_up { Refusal::Allowed } else { Refusal::Forbidden };
             add(name, ranks_of(reading), body, refusal);
         }
@@ -154,7 +175,11 @@ impl<'a> Program<'a> {
             body.line("MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);");
         }
         for Function { name, ranks, refusal, .. } in functions {
-            let call = if is_parallel { format!("on_ranks({ranks}, {name});") } else { format!("{name}();") };
+            let call = if is_parallel {
+                format!("on_ranks({ranks}, {name});")
+            } else {
+                format!("{name}();")
+            };
             if *refusal == Refusal::Forbidden {
                 body.line(&call);
                 continue;

@@ -53,9 +53,17 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn open(body: &'a mut Body, reading: &'a Reading, mut printer: Printer, types: &BTreeMap<String, Type>, traced: Option<usize>) -> Self {
-        let access = if reading.approach == Approach::Random { Access::Random } else { Access::Steps };
-        let (calls, opening) = cpp::Reading::open(Path::new(""), access, reading.order, &reading.options);
+    pub fn open(
+        body: &'a mut Body,
+        reading: &'a Reading,
+        mut printer: Printer,
+        types: &BTreeMap<String, Type>,
+        traced: Option<usize>,
+    ) -> Self {
+        let access =
+            if reading.approach == Approach::Random { Access::Random } else { Access::Steps };
+        let (calls, opening) =
+            cpp::Reading::open(Path::new(""), access, reading.order, &reading.options);
         printer.types = types.clone();
         let mut reader = Self { body, reading, calls, printer, traced };
         reader.trace("");
@@ -69,7 +77,9 @@ impl<'a> Reader<'a> {
         if self.reading.approach == Approach::Random {
             let mut counts = self.reading.by_step_count.keys();
             if let Some((least, all)) = counts.next().zip(counts.next_back()) {
-                self.body.line(&format!("if (reader.Steps() >= {least} && reader.Steps() < {all}) return;"));
+                self.body.line(&format!(
+                    "if (reader.Steps() >= {least} && reader.Steps() < {all}) return;"
+                ));
             }
             self.ask_round(0)?;
         } else {
@@ -143,7 +153,9 @@ impl<'a> Reader<'a> {
 
     fn make(&mut self, request: &Request) -> Result<()> {
         self.trace("");
-        possible(self.calls.calls(request))?.iter().for_each(|call| self.printer.print(self.body, call));
+        possible(self.calls.calls(request))?
+            .iter()
+            .for_each(|call| self.printer.print(self.body, call));
         Ok(())
     }
 

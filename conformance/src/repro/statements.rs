@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::body::Body;
 use super::literal::{self, dims, list, of_type, region, string};
-use crate::adapters::cpp::call::{BufferCall, Call, Extents, Selection, Sent, Statement, VariableCall};
+use crate::adapters::cpp::call::{
+    BufferCall, Call, Extents, Selection, Sent, Statement, VariableCall,
+};
 use crate::protocol::{Order, Type};
 
 /// Prints the calls that do something. Those that ask something are left to [`super::checks`].
@@ -27,7 +29,16 @@ pub struct Printer {
 impl Printer {
     pub fn new(engine: &'static str, ranks: usize) -> Self {
         let (types, identifiers, valid, on_device) = Default::default();
-        Self { engine, prefix: "", ranks, is_outnumbered: false, types, identifiers, valid, on_device }
+        Self {
+            engine,
+            prefix: "",
+            ranks,
+            is_outnumbered: false,
+            types,
+            identifiers,
+            valid,
+            on_device,
+        }
     }
 
     /// For a reader that shares its function with a writer of so many ranks.
@@ -57,35 +68,57 @@ impl Printer {
                 }
             }
             Call::AddTransport { library } => {
-                body.line(&format!("{io}.AddTransport(\"File\", {{{{\"Library\", {}}}}});", string(library)));
+                body.line(&format!(
+                    "{io}.AddTransport(\"File\", {{{{\"Library\", {}}}}});",
+                    string(library)
+                ));
             }
             Call::Open { mode, .. } => {
-                body.assign("adios2::Engine", engine, &format!("{io}.Open(path, adios2::Mode::{mode:?})"));
+                body.assign(
+                    "adios2::Engine",
+                    engine,
+                    &format!("{io}.Open(path, adios2::Mode::{mode:?})"),
+                );
             }
             Call::BeginStep { .. } => body.line(&format!("{engine}.BeginStep();")),
-            Call::EndStep | Call::PerformPuts | Call::PerformGets | Call::PerformDataWrite | Call::Close => {
+            Call::EndStep
+            | Call::PerformPuts
+            | Call::PerformGets
+            | Call::PerformDataWrite
+            | Call::Close => {
                 body.line(&format!("{engine}.{call:?}();"));
             }
             Call::DefineVariable { name, element: Sent(element), shape, selection } => {
                 let mut tuples = vec![shape, &selection.start, &selection.count];
                 while tuples.pop_if(|tuple| tuple.is_empty()).is_some() {}
-                let tuples: String = tuples.iter().map(|tuple| format!(", {}", dims(tuple))).collect();
+                let tuples: String =
+                    tuples.iter().map(|tuple| format!(", {}", dims(tuple))).collect();
                 self.types.insert(name.clone(), *element);
                 self.obtain(body, *rank, name, "DefineVariable", &tuples);
             }
             Call::DefineDerivedVariable { name, expression, store_data } => {
                 let store = if *store_data { ", adios2::DerivedVarType::StoreData" } else { "" };
-                body.line(&format!("{io}.DefineDerivedVariable({}, {}{store});", string(name), string(expression)));
+                body.line(&format!(
+                    "{io}.DefineDerivedVariable({}, {}{store});",
+                    string(name),
+                    string(expression)
+                ));
             }
-            Call::RemoveVariable { name } => body.line(&format!("{io}.RemoveVariable({});", string(name))),
+            Call::RemoveVariable { name } => {
+                body.line(&format!("{io}.RemoveVariable({});", string(name)))
+            }
             Call::RemoveAllVariables => body.line(&format!("{io}.RemoveAllVariables();")),
             Call::DefineAttribute { name, value: Sent(value), modifiable } => {
                 let given = match value.shape[..] {
                     [length] => format!("{}.data(), {length}", literal::vector(value)),
                     _ => literal::element(value.element, &value.bytes),
                 };
-                let (element, flag) = (of_type(value.element), if *modifiable { r#", "", "/", true"# } else { "" });
-                body.line(&format!("{io}.DefineAttribute<{element}>({}, {given}{flag});", string(name)));
+                let (element, flag) =
+                    (of_type(value.element), if *modifiable { r#", "", "/", true"# } else { "" });
+                body.line(&format!(
+                    "{io}.DefineAttribute<{element}>({}, {given}{flag});",
+                    string(name)
+                ));
             }
             Call::Variable { name, call } => self.on_variable(body, *rank, name, call),
             Call::Buffer { number, call } => self.on_buffer(body, *number, call),
@@ -95,10 +128,15 @@ impl Printer {
 
     fn declare(&self, body: &mut Body, order: Order) {
         let (prefix, io) = (self.prefix, self.io());
-        let order = (order == Order::ColumnMajor).then(|| format!(", {}", literal::ordering(order)));
+        let order =
+            (order == Order::ColumnMajor).then(|| format!(", {}", literal::ordering(order)));
         body.on(None);
-        body.line(&format!("adios2::ADIOS {prefix}adios{};", if self.ranks > 1 { "(comm)" } else { "" }));
-        let value = format!("{prefix}adios.DeclareIO(\"{}\"{})", self.engine, order.unwrap_or_default());
+        body.line(&format!(
+            "adios2::ADIOS {prefix}adios{};",
+            if self.ranks > 1 { "(comm)" } else { "" }
+        ));
+        let value =
+            format!("{prefix}adios.DeclareIO(\"{}\"{})", self.engine, order.unwrap_or_default());
         body.assign("adios2::IO", &io, &value);
         body.line(&format!("{io}.SetEngine(\"BP5\");"));
     }
@@ -121,7 +159,14 @@ impl Printer {
         identifier
     }
 
-    fn obtain(&mut self, body: &mut Body, rank: Option<usize>, name: &str, method: &str, more: &str) {
+    fn obtain(
+        &mut self,
+        body: &mut Body,
+        rank: Option<usize>,
+        name: &str,
+        method: &str,
+        more: &str,
+    ) {
         let (identifier, element) = (self.identifier(name), self.element(name));
         let value = format!("{}.{method}<{element}>({}{more})", self.io(), string(name));
         body.assign(&format!("adios2::Variable<{element}>"), &identifier, &value);
@@ -142,47 +187,76 @@ impl Printer {
         identifier
     }
 
-    fn on_variable(&mut self, body: &mut Body, rank: Option<usize>, name: &str, call: &VariableCall) {
+    fn on_variable(
+        &mut self,
+        body: &mut Body,
+        rank: Option<usize>,
+        name: &str,
+        call: &VariableCall,
+    ) {
         use VariableCall::*;
-        let (variable, engine, element) = (self.handle(body, rank, name), self.engine, self.element(name));
+        let (variable, engine, element) =
+            (self.handle(body, rank, name), self.engine, self.element(name));
         let transfer = |method, argument: String, deferred| {
             let mode = if deferred { "Deferred" } else { "Sync" };
             format!("{engine}.{method}({variable}, {argument}, adios2::Mode::{mode});")
         };
         let statement = match *call {
             SetShape { ref shape } => format!("{variable}.SetShape({});", dims(shape)),
-            SetSelection { ref selection } => format!("{variable}.SetSelection({});", region(selection)),
+            SetSelection { ref selection } => {
+                format!("{variable}.SetSelection({});", region(selection))
+            }
             SelectWholeShape => format!("select_whole_shape({variable});"),
-            SetMemorySelection { ref selection } => format!("{variable}.SetMemorySelection({});", region(selection)),
+            SetMemorySelection { ref selection } => {
+                format!("{variable}.SetMemorySelection({});", region(selection))
+            }
             SetBlockSelection { block } => format!("{variable}.SetBlockSelection({block});"),
-            SetStepSelection { first, count } => format!("{variable}.SetStepSelection({{{first}, {count}}});"),
-            SetArrayLayout { order } => format!("{variable}.SetArrayLayout({});", literal::ordering(order)),
+            SetStepSelection { first, count } => {
+                format!("{variable}.SetStepSelection({{{first}, {count}}});")
+            }
+            SetArrayLayout { order } => {
+                format!("{variable}.SetArrayLayout({});", literal::ordering(order))
+            }
             AddOperation { ref name, ref parameters } => {
-                let pairs = parameters.iter().map(|(key, value)| list([string(key), string(value)]));
+                let pairs =
+                    parameters.iter().map(|(key, value)| list([string(key), string(value)]));
                 format!("{variable}.AddOperation({}, {});", string(name), list(pairs))
             }
             RemoveOperations => format!("{variable}.RemoveOperations();"),
             Put { buffer, deferred } => transfer("Put", self.pointer(buffer), deferred),
-            PutValue { buffer, deferred } => transfer("Put", format!("{}[0]", self.buffer(buffer)), deferred),
+            PutValue { buffer, deferred } => {
+                transfer("Put", format!("{}[0]", self.buffer(buffer)), deferred)
+            }
             PutSpan { buffer } => {
                 let span = format!("std::optional<adios2::Variable<{element}>::Span>");
                 let value = format!("std::optional({engine}.Put({variable}))");
                 return body.assign(&span, &format!("span{buffer}"), &value);
             }
-            PutFilledSpan { buffer } => format!("{engine}.Put({variable}, true, {}[0]);", self.buffer(buffer)),
+            PutFilledSpan { buffer } => {
+                format!("{engine}.Put({variable}, true, {}[0]);", self.buffer(buffer))
+            }
             Allocate { buffer, ref extents, steps, .. } => {
                 let length = self.length(&variable, extents, steps);
-                return self.define(body, buffer, element, &format!("std::vector<{element}>({length})"));
+                return self.define(
+                    body,
+                    buffer,
+                    element,
+                    &format!("std::vector<{element}>({length})"),
+                );
             }
             Get { buffer, deferred } => transfer("Get", self.pointer(buffer), deferred),
-            GetValue { buffer, deferred } => transfer("Get", format!("{}[0]", self.buffer(buffer)), deferred),
+            GetValue { buffer, deferred } => {
+                transfer("Get", format!("{}[0]", self.buffer(buffer)), deferred)
+            }
             GetVector { buffer, deferred } => {
                 body.line(&format!("{}.clear();", self.buffer(buffer)));
                 transfer("Get", self.buffer(buffer), deferred)
             }
-            GetSelection { buffer, deferred, ref selection } => {
-                transfer("Get", format!("{}, {}", self.pointer(buffer), object(selection)), deferred)
-            }
+            GetSelection { buffer, deferred, ref selection } => transfer(
+                "Get",
+                format!("{}, {}", self.pointer(buffer), object(selection)),
+                deferred,
+            ),
             Shape { .. } | BlocksInfo { .. } | MinMax | BlockMinMax { .. } => return,
         };
         body.line(&statement);
@@ -191,9 +265,13 @@ impl Printer {
     fn length(&self, variable: &str, extents: &Extents, steps: Option<usize>) -> String {
         let one_step = match *extents {
             Extents::Selected => return format!("{variable}.SelectionSize()"),
-            Extents::Given { ref count } => count.iter().fold(1, |all: u64, &n| all.saturating_mul(n)).to_string(),
+            Extents::Given { ref count } => {
+                count.iter().fold(1, |all: u64, &n| all.saturating_mul(n)).to_string()
+            }
             Extents::Shape { step } => format!("volume({})", shape(variable, step)),
-            Extents::Block { step, block } => format!("volume({}.at({block}).Count)", self.blocks(variable, step)),
+            Extents::Block { step, block } => {
+                format!("volume({}.at({block}).Count)", self.blocks(variable, step))
+            }
         };
         steps.map_or(one_step.clone(), |steps| format!("{steps} * {one_step}"))
     }
@@ -211,18 +289,32 @@ impl Printer {
                 self.define(body, number, element, &literal::vector(array));
                 if on_device {
                     self.on_device.insert(number);
-                    body.assign(&format!("{element} *"), &format!("{prefix}device{number}"), &format!("to_device({buffer})"));
+                    body.assign(
+                        &format!("{element} *"),
+                        &format!("{prefix}device{number}"),
+                        &format!("to_device({buffer})"),
+                    );
                 }
             }
             BufferCall::FillWithSequence { element: Sent(element), count, first } => {
                 let element = of_type(element);
-                self.define(body, number, element, &format!("sequence<{element}>({first}u, {count})"));
+                self.define(
+                    body,
+                    number,
+                    element,
+                    &format!("sequence<{element}>({first}u, {count})"),
+                );
             }
             BufferCall::CopyToSpan => {
-                body.line(&format!("std::copy({buffer}.begin(), {buffer}.end(), span{number}->data());"));
+                body.line(&format!(
+                    "std::copy({buffer}.begin(), {buffer}.end(), span{number}->data());"
+                ));
             }
             BufferCall::Scribble if self.on_device.contains(&number) => {
-                body.line(&format!("cudaMemset({}, 0x5a, {buffer}.size() * sizeof {buffer}[0]);", self.pointer(number)));
+                body.line(&format!(
+                    "cudaMemset({}, 0x5a, {buffer}.size() * sizeof {buffer}[0]);",
+                    self.pointer(number)
+                ));
             }
             BufferCall::Scribble => body.line(&format!("reuse({buffer});")),
             BufferCall::Content | BufferCall::Digest => {}
@@ -247,7 +339,9 @@ impl Printer {
     /// An expression for a vector of what a buffer holds.
     pub fn content(&self, number: usize) -> String {
         match self.on_device.contains(&number) {
-            true => format!("from_device({}, {}.size())", self.pointer(number), self.buffer(number)),
+            true => {
+                format!("from_device({}, {}.size())", self.pointer(number), self.buffer(number))
+            }
             false => self.buffer(number),
         }
     }
@@ -258,11 +352,16 @@ pub fn shape(variable: &str, step: Option<usize>) -> String {
 }
 
 fn object(selection: &Selection) -> String {
-    let start = selection.region.as_ref().map_or("All()".into(), |it| format!("BoundingBox({}, {})", dims(&it.start), dims(&it.count)));
+    let start = selection.region.as_ref().map_or("All()".into(), |it| {
+        format!("BoundingBox({}, {})", dims(&it.start), dims(&it.count))
+    });
     let refinements = [
         selection.block.map(|block| format!(".WithBlock({block})")),
         selection.steps.map(|(first, count)| format!(".WithSteps({first}, {count})")),
-        selection.memory.as_ref().map(|it| format!(".WithMemory({}, {})", dims(&it.start), dims(&it.count))),
+        selection
+            .memory
+            .as_ref()
+            .map(|it| format!(".WithMemory({}, {})", dims(&it.start), dims(&it.count))),
     ];
     format!("adios2::Selection::{start}{}", refinements.into_iter().flatten().collect::<String>())
 }

@@ -1,6 +1,5 @@
 //! One case, for every writer and reader.
 
-
 use anyhow::Result;
 
 use super::attempt::{Attempt, DatasetFolder, Leases};

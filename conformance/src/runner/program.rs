@@ -22,14 +22,20 @@ pub(crate) struct Ending {
 }
 
 /// Runs a program to its end, or to the time-out. None means that it succeeded.
-pub(crate) fn run_program(mut command: Command, limits: Limits, marker: &'static str) -> io::Result<Option<Ending>> {
+pub(crate) fn run_program(
+    mut command: Command,
+    limits: Limits,
+    marker: &'static str,
+) -> io::Result<Option<Ending>> {
     let (mut log, stderr) = Log::new()?;
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr);
     let (mut tree, _, stdout) = ProcessTree::spawn(&mut command, limits.memory_mib)?;
     let (sender, last_mark) = mpsc::channel();
     thread::spawn(move || {
         let lines = BufReader::new(stdout).split(b'\n').map_while(Result::ok);
-        let mark = |line: Vec<u8>| Some(String::from_utf8_lossy(line.strip_prefix(marker.as_bytes())?).into_owned());
+        let mark = |line: Vec<u8>| {
+            Some(String::from_utf8_lossy(line.strip_prefix(marker.as_bytes())?).into_owned())
+        };
         sender.send(lines.filter_map(mark).last())
     });
     let start = Instant::now();
@@ -37,7 +43,9 @@ pub(crate) fn run_program(mut command: Command, limits: Limits, marker: &'static
         match tree.exit_status() {
             Some(status) if status.success() => return Ok(None),
             Some(status) => break format!("it ended with {status}"),
-            None if start.elapsed() > limits.timeout => break format!("it still ran after {:?}", limits.timeout),
+            None if start.elapsed() > limits.timeout => {
+                break format!("it still ran after {:?}", limits.timeout);
+            }
             None => thread::sleep(PAUSE),
         }
     };

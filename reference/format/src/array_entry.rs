@@ -277,7 +277,7 @@ mod tests {
         let bytes = record.finish();
         let decode = |bytes: &[u8]| {
             let record = Record::decode(cursor(bytes, FileName::Metadata), Framing::of(&layout))?;
-            ArrayEntry::decode(&record, &places, ElementType::U8)
+            StoredEntry::decode(&record, &places, ElementType::U8).map(ArrayEntry::from)
         };
         assert_eq!(decode(&bytes).unwrap(), entry);
         let too_many_axes = crate::testing::words(&[33, 0, 0]);

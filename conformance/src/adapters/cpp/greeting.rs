@@ -8,11 +8,20 @@ const MAX_RANKS: usize = 64;
 pub fn greeting(version: &str, of_build: Features, has_mpi: bool) -> Greeting {
     use Feature::*;
     let mut numbers = version.split('.').map(|part| part.parse().unwrap_or(0));
-    let release @ [major, minor, _]: [u32; 3] = std::array::from_fn(|_| numbers.next().unwrap_or(0));
+    let release @ [major, minor, _]: [u32; 3] =
+        std::array::from_fn(|_| numbers.next().unwrap_or(0));
 
     let mut both = of_build;
     both.extend([Complex, Strings, RawStrings, LongDouble, LocalArrays, LocalValues, JoinedArrays]);
-    both.extend([Attributes, ColumnMajor, GhostCells, Operations, Overloads, Transports, LargeBlocks]);
+    both.extend([
+        Attributes,
+        ColumnMajor,
+        GhostCells,
+        Operations,
+        Overloads,
+        Transports,
+        LargeBlocks,
+    ]);
     both.extend((release >= [2, 10, 1]).then_some(Flatten));
     let (mut writing, mut reading) = (both.clone(), both);
     writing.extend([ModifiedAttributes, EmptyAttributes, Flush, Append, AppendAfter, NoStatistics]);

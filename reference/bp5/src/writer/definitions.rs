@@ -69,7 +69,7 @@ impl Definitions {
     }
 
     pub fn name(&self, variable: usize) -> &str {
-        &self.variables.keys()[variable]
+        self.variables.get_index(variable).expect("a number that `record` gave").0
     }
 
     /// Records an attribute, unless its type changes: ADIOS2 could then not open the dataset.

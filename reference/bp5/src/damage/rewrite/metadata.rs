@@ -8,6 +8,7 @@ use super::Destination;
 use super::attributes::{self, Attributes};
 use crate::format::attributes::{GENERIC_LAYOUT, encode_as};
 use crate::format::bytes::{Cursor, Encode};
+use crate::format::field_name::Declaration;
 use crate::format::index::{StepRecord, WriterMap};
 use crate::format::layout::Entry;
 use crate::format::layout_id::LayoutId;
@@ -89,7 +90,7 @@ impl<'a> Metadata<'a> {
 
     /// The record of a rank that wrote nothing.
     pub fn no_variables(&mut self) -> Result<Vec<u8>> {
-        let encoder = VariableEncoder::new([].into_iter());
+        let encoder = VariableEncoder::new(std::iter::empty::<(Declaration, _)>());
         self.add_layout(encoder.id, &encoder.description)?;
         Ok(encoder.encode(0, [].into_iter()))
     }
