@@ -5,11 +5,15 @@ use bp5::format::index::{HEADER_LENGTH, Header, Record, StepRecord};
 use bp5::{ByteOrder, FileName, Rule};
 
 use crate::input::cursor;
+use crate::sample::Sample;
 use crate::{Target, accepted};
 
 /// Records encode back to their bytes, and no part of one is taken for a whole.
-pub const TARGET: Target =
-    Target { name: "index", run, seeds: |sample| vec![sample.file(FileName::Index).to_vec()] };
+pub const TARGET: Target = Target {
+    name: "index",
+    run,
+    seeds: || Sample::cut(|sample| vec![sample.file(FileName::Index).to_vec()]),
+};
 
 fn run(index: &[u8]) {
     let Some(Header { byte_order, .. }) = accepted(Header::decode(index)) else { return };

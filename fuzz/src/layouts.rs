@@ -12,7 +12,7 @@ use crate::sample::Sample;
 use crate::{Target, accepted};
 
 /// A description holds no more than its bytes can, and means the same once encoded again.
-pub const TARGET: Target = Target { name: "layouts", run, seeds };
+pub const TARGET: Target = Target { name: "layouts", run, seeds: || Sample::cut(seeds) };
 
 fn run(input: &[u8]) {
     let Some((&order, file)) = input.split_first() else { return };

@@ -5,12 +5,13 @@
 
 pub mod index;
 pub mod layouts;
+pub mod payload;
 pub mod records;
 
 pub mod dataset;
-pub mod scenario;
 
-pub mod payload;
+pub mod scenario;
+pub mod text;
 
 mod input;
 pub mod mutate;
@@ -20,8 +21,6 @@ use std::path::Path;
 use std::{env, fs};
 
 use bp5::{Error, ErrorKind};
-
-use crate::sample::Sample;
 
 /// Makes a binary of a [`Target`], with or without [`mutate::change_a_word`].
 #[macro_export]
@@ -46,8 +45,8 @@ pub struct Target {
     pub name: &'static str,
     /// Tries one input.
     pub run: fn(&[u8]),
-    /// The inputs that a sound dataset gives.
-    seeds: fn(&Sample) -> Vec<Vec<u8>>,
+    /// Valid inputs to start from.
+    seeds: fn() -> Vec<Vec<u8>>,
 }
 
 impl Target {
@@ -63,7 +62,7 @@ impl Target {
     }
 
     fn all_seeds(&self) -> Vec<Vec<u8>> {
-        let mut seeds: Vec<_> = Sample::all().iter().flat_map(self.seeds).collect();
+        let mut seeds = (self.seeds)();
         seeds.retain(|seed| seed.len() <= input::LONGEST);
         seeds.sort();
         seeds.dedup();

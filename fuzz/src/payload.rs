@@ -12,7 +12,7 @@ use crate::sample::{Sample, SampleStep};
 use crate::{Target, accepted, records};
 
 /// A payload decodes to exactly its block, or is refused.
-pub const TARGET: Target = Target { name: "payload", run, seeds };
+pub const TARGET: Target = Target { name: "payload", run, seeds: || Sample::cut(seeds) };
 
 /// A few bytes may truly stand for gigabytes of zeros. Above this, only headers are decoded.
 pub(crate) const LARGEST_BLOCK: u64 = 1 << 20;

@@ -16,7 +16,7 @@ use crate::{Target, accepted};
 
 /// A record yields no more than its bytes can hold, lists that agree with their counts, and
 /// attributes that survive being encoded again.
-pub const TARGET: Target = Target { name: "records", run, seeds };
+pub const TARGET: Target = Target { name: "records", run, seeds: || Sample::cut(seeds) };
 
 fn run(input: &[u8]) {
     let [&[order, ranks], layouts, step] = parts(input) else { return };

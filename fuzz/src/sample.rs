@@ -26,12 +26,13 @@ pub struct SampleStep<'a> {
 }
 
 impl Sample {
-    pub fn all() -> Vec<Self> {
+    /// The inputs that `seeds` cuts from each sample.
+    pub fn cut(seeds: fn(&Self) -> Vec<Vec<u8>>) -> Vec<Vec<u8>> {
         let mut samples = Vec::new();
         for folder in FOLDERS {
             Self::find(&Path::new(env!("CARGO_MANIFEST_DIR")).join(folder), &mut samples);
         }
-        samples
+        samples.iter().flat_map(seeds).collect()
     }
 
     fn find(folder: &Path, samples: &mut Vec<Self>) {

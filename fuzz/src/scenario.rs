@@ -10,7 +10,7 @@ use crate::Target;
 use crate::sample::Sample;
 
 /// What the reference writes and reads back is what the model says.
-pub const TARGET: Target = Target { name: "scenario", run, seeds };
+pub const TARGET: Target = Target { name: "scenario", run, seeds: || Sample::cut(seeds) };
 
 fn run(input: &[u8]) {
     let scenario = Scenario::arbitrary(&mut Unstructured::new(input)).expect("any bytes will do");

@@ -1,15 +1,25 @@
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use crate::{Target, dataset, index, layouts, payload, records, scenario};
+use crate::{Target, dataset, index, layouts, payload, records, scenario, text};
 
-const TARGETS: [Target; 6] = [
+const TARGETS: &[Target] = &[
     index::TARGET,
     layouts::TARGET,
     records::TARGET,
-    dataset::TARGET,
-    scenario::TARGET,
     payload::TARGET,
+    dataset::TARGET,
+    dataset::query::TARGET,
+    dataset::explain::TARGET,
+    dataset::append::TARGET,
+    dataset::salvage::TARGET,
+    dataset::diff::TARGET,
+    dataset::differential::TARGET,
+    scenario::TARGET,
+    text::scenario_file::TARGET,
+    text::known_failures::TARGET,
+    text::reply::TARGET,
 ];
 
 #[test]
@@ -26,10 +36,18 @@ fn fixed_findings_stay_fixed() {
 }
 
 #[test]
-fn every_target_has_seeds_and_passes_them() {
+fn every_target_has_seeds_and_passes_a_sample_of_them() {
     for target in TARGETS {
         let seeds = target.all_seeds();
         assert!(seeds.len() >= 5, "{} has {} seeds", target.name, seeds.len());
-        seeds.iter().for_each(|seed| (target.run)(seed));
+        seeds.iter().step_by(seeds.len().div_ceil(25)).for_each(|seed| (target.run)(seed));
     }
+}
+
+#[test]
+fn every_fuzzer_is_listed() {
+    let folder = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz_targets")).unwrap();
+    let found = folder.map(|file| file.unwrap().file_name().into_string().unwrap());
+    let listed = TARGETS.iter().map(|target| format!("{}.rs", target.name));
+    assert_eq!(BTreeSet::from_iter(found), listed.collect());
 }

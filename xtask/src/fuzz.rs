@@ -1,17 +1,16 @@
 //! `cargo xtask fuzz`: builds the fuzz targets, runs them on a kept corpus, and reports findings.
 
+use std::fs;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::SystemTime;
-use std::{env, fs};
 
-use anyhow::{Context, Result};
-use clap::builder::PossibleValuesParser;
+use anyhow::{Context, Result, ensure};
 use xshell::{Cmd, Shell, cmd};
 
 use crate::provision;
 
-const TARGETS: [&str; 6] = ["index", "layouts", "records", "dataset", "scenario", "payload"];
 const CARGO_FUZZ_VERSION: &str = "0.13.2";
 
 /// An input that hangs, or that makes one large allocation, is a finding too.
@@ -21,11 +20,19 @@ const LIMITS: [&str; 3] = ["-timeout=25", "-malloc_limit_mb=256", "-max_len=3276
 #[derive(clap::Args)]
 pub struct Fuzz {
     /// The target to run [default: each in turn]
-    #[arg(value_parser = PossibleValuesParser::new(TARGETS))]
     target: Option<String>,
     /// How long to run each target
     #[arg(long, value_name = "N", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     seconds: u32,
+    /// Try this many inputs beyond the corpus, however long that takes
+    #[arg(long, value_name = "N", conflicts_with = "seconds")]
+    runs: Option<usize>,
+    /// Make the same mutations each time
+    #[arg(long, value_name = "N")]
+    seed: Option<NonZeroU32>,
+    /// Afterwards, minimize the corpus and rewrite its committed archive
+    #[arg(long)]
+    save: bool,
     /// Run the target once on this input, and do not fuzz
     #[arg(long, value_name = "FILE", requires = "target", conflicts_with = "seconds")]
     replay: Option<PathBuf>,
@@ -46,6 +53,10 @@ impl Fuzz {
         let replay = self.replay.as_deref().map(existing).transpose()?;
         let fuzzer = Fuzzer::new(!self.no_sanitizer)?;
         let only = self.target.as_deref();
+        let mut targets = fuzzer.targets()?;
+        let known = targets.join(", ");
+        targets.retain(|target| only.is_none_or(|only| only == target));
+        ensure!(!targets.is_empty(), "the targets are {known}");
         fuzzer.cargo_fuzz("build").args(only).run().context("cannot build the fuzz targets")?;
 
         if let Some((target, input)) = only.zip(replay) {
@@ -53,10 +64,17 @@ impl Fuzz {
                 fuzzer.cargo_fuzz("run").arg(target).arg(input).arg("--").args(LIMITS).run();
             return Ok(if replayed.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
         }
+        let mut flags = Vec::from_iter(self.seed.map(|seed| format!("-seed={seed}")));
+        flags.extend(self.runs.is_none().then(|| format!("-max_total_time={}", self.seconds)));
         let (mut summary, mut status) = (String::new(), ExitCode::SUCCESS);
-        for target in TARGETS.into_iter().filter(|&target| only.is_none_or(|only| only == target)) {
-            summary += &match fuzzer.fuzz(target, self.seconds)? {
-                None => format!("{target}: nothing found in {} s\n", self.seconds),
+        for target in &targets {
+            summary += &match fuzzer.fuzz(target, self.runs, &flags)? {
+                None => {
+                    if self.save {
+                        fuzzer.save(target)?;
+                    }
+                    format!("{target}: nothing found\n")
+                }
                 Some(input) => {
                     status = ExitCode::FAILURE;
                     format!(
@@ -87,7 +105,7 @@ impl Fuzzer {
         let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask has no parent")?;
         let shell = Shell::new()?;
         shell.change_dir(root.join("fuzz"));
-        let program = provide_cargo_fuzz(&shell)?;
+        let program = provision::cargo(&shell, "cargo-fuzz", CARGO_FUZZ_VERSION)?;
         let has_sanitizer = wants_sanitizer && nightly_has_sanitizer(&shell);
         let with = if has_sanitizer { "nightly, with" } else { "the default toolchain, without" };
         eprintln!("Fuzzing on {with} AddressSanitizer");
@@ -104,26 +122,51 @@ impl Fuzzer {
         command.args(["--features", "libfuzzer", "--codegen-units", "16"])
     }
 
+    fn targets(&self) -> Result<Vec<String>> {
+        let files = self.shell.read_dir("fuzz_targets")?;
+        Ok(files.iter().filter_map(|file| Some(file.file_stem()?.to_str()?.to_owned())).collect())
+    }
+
     /// Runs one target, and returns the input on which it failed, if it did.
-    fn fuzz(&self, target: &str, seconds: u32) -> Result<Option<PathBuf>> {
-        let corpus = self.shell.create_dir(Path::new("corpus").join(target))?;
+    fn fuzz(&self, target: &str, runs: Option<usize>, flags: &[String]) -> Result<Option<PathBuf>> {
+        let (corpus, archive) = self.corpus(target)?;
+        if archive.exists() {
+            cmd!(self.shell, "tar -xf {archive} -C {corpus}").quiet().run()?;
+        }
         let artifacts = self.shell.create_dir(Path::new("artifacts").join(target))?;
         let before = newest(&artifacts)?;
-        let run = self.cargo_fuzz("run").arg(target).arg("--").args(LIMITS);
-        let run = run.arg(format!("-max_total_time={seconds}")).args([
-            "-verbosity=0",
-            "-print_funcs=0",
-            "-print_final_stats=1",
-        ]);
+        let run = self.cargo_fuzz("run").arg(target).arg("--").args(LIMITS).args(flags);
+        let run = run.args(["-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]);
+        // libFuzzer counts the corpus among its runs.
+        let kept = self.shell.read_dir(&corpus)?.len();
+        let run = run.args(runs.map(|runs| format!("-runs={}", kept + runs)));
+        let run = run.args(self.dictionary(target).map(|words| format!("-dict={words}")));
         match (run.env("BP5_FUZZ_SEEDS", corpus).run(), newest(&artifacts)?) {
-            (Ok(()), _) => {
-                let minimize = self.cargo_fuzz("cmin").arg(target).ignore_stderr();
-                minimize.run().context("cannot minimize the corpus")?;
-                Ok(None)
-            }
+            (Ok(()), _) => Ok(None),
             (Err(_), after) if after != before => Ok(after.map(|(_, input)| input)),
             (Err(cause), _) => Err(cause).context("the fuzzer stopped without leaving an input"),
         }
+    }
+
+    /// Commits to the archive the fewest inputs that reach all the code that the corpus reaches.
+    fn save(&self, target: &str) -> Result<()> {
+        let (corpus, archive) = self.corpus(target)?;
+        let minimize = self.cargo_fuzz("cmin").args([target, "--", "-use_counters=0"]);
+        minimize.ignore_stderr().run().context("cannot minimize the corpus")?;
+        let same_bytes_each_time = ["--sort=name", "--mtime=@0", "--owner=0", "--group=0"];
+        Ok(cmd!(self.shell, "tar -cJf {archive} {same_bytes_each_time...} -C {corpus} .").run()?)
+    }
+
+    /// The folder that grows with each run, and the archive of it that is committed.
+    fn corpus(&self, target: &str) -> Result<(PathBuf, PathBuf)> {
+        let folder = self.shell.create_dir(Path::new("corpus").join(target))?;
+        Ok((folder.clone(), folder.with_extension("tar.xz")))
+    }
+
+    /// A target has words of its own, or else those of the format.
+    fn dictionary(&self, target: &str) -> Option<String> {
+        let paths = [target, "format"].map(|name| format!("dictionaries/{name}.dict"));
+        paths.into_iter().find(|path| self.shell.path_exists(path))
     }
 }
 
@@ -136,40 +179,9 @@ fn newest(folder: &Path) -> Result<Option<(SystemTime, PathBuf)>> {
     Ok(newest)
 }
 
-/// The cargo-fuzz on the path, or else one installed among the project's tools.
-fn provide_cargo_fuzz(shell: &Shell) -> Result<PathBuf> {
-    let name = format!("cargo-fuzz{}", env::consts::EXE_SUFFIX);
-    if provision::is_on_path(&name) {
-        return Ok(name.into());
-    }
-    let root = provision::once(&format!("cargo-fuzz-{CARGO_FUZZ_VERSION}"), |root| {
-        // It only starts other programs, so an unoptimized build, which is far quicker, will do.
-        let install = cmd!(
-            shell,
-            "cargo install --locked --debug --root {root} cargo-fuzz@{CARGO_FUZZ_VERSION}"
-        );
-        Ok(install.env("CARGO_PROFILE_DEV_DEBUG", "false").run()?)
-    })?;
-    Ok(root.join("bin").join(name))
-}
-
 fn nightly_has_sanitizer(shell: &Shell) -> bool {
     let libraries =
         cmd!(shell, "rustup run nightly rustc --print target-libdir").ignore_stderr().read();
     let libraries = libraries.and_then(|folder| shell.read_dir(folder)).unwrap_or_default();
     libraries.iter().any(|library| library.to_string_lossy().contains("_rt.asan."))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_fuzz_target_is_listed() {
-        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../fuzz/fuzz_targets");
-        let mut listed = super::TARGETS.map(|target| format!("{target}.rs"));
-        let files = std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().file_name());
-        let mut found: Vec<_> = files.map(|name| name.into_string().unwrap()).collect();
-        listed.sort();
-        found.sort();
-        assert_eq!(found, listed);
-    }
 }

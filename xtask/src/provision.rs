@@ -37,6 +37,20 @@ pub fn conda(sh: &Shell, name: &str, packages: &[&str]) -> Result<PathBuf> {
     })
 }
 
+/// A program from crates.io, unless it is on the path already.
+pub fn cargo(sh: &Shell, name: &str, version: &str) -> Result<PathBuf> {
+    let program = format!("{name}{}", env::consts::EXE_SUFFIX);
+    if is_on_path(&program) {
+        return Ok(program.into());
+    }
+    let root = once(&format!("{name}-{version}"), |root| {
+        // It only starts other programs, so an unoptimized build, which is far quicker, will do.
+        let install = cmd!(sh, "cargo install --locked --debug --root {root} {name}@{version}");
+        Ok(install.env("CARGO_PROFILE_DEV_DEBUG", "false").run()?)
+    })?;
+    Ok(root.join("bin").join(program))
+}
+
 /// Installs Debian packages if this is root, and otherwise says how.
 pub fn debian(sh: &Shell, packages: &[&str]) -> Result<()> {
     let is_root = cmd!(sh, "id -u").read().is_ok_and(|id| id == "0");

@@ -139,7 +139,8 @@ impl Lists {
         self.participants.get(participant).map_or(participant, |record| &record.list)
     }
 
-    fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
+    /// Reads the list with this path and content.
+    pub fn add(&mut self, path: &Path, bytes: &[u8]) -> Result<()> {
         let (label, name) = (path.display().to_string(), stem(path));
         ensure!(!is_ours(&name), "{label}: a fault of the reference is fixed, never listed");
         let file = TomlFile::new(&label, bytes)?;

@@ -5,7 +5,7 @@ mod case_run;
 mod log;
 mod participant;
 mod pool;
-mod process;
+pub(crate) mod process;
 mod process_tree;
 mod program;
 mod progress;

@@ -159,7 +159,7 @@ fn relay(
     }
 }
 
-fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T, NoReply> {
+pub(crate) fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T, NoReply> {
     serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)).map_err(
         |error| {
             let beginning = String::from_utf8_lossy(&line[..line.len().min(100)]);

@@ -1,14 +1,15 @@
-//! A whole dataset in memory. The parts are the queries, `md.idx`, `mmd.0`, `md.0`, and then each
-//! data file in turn.
+//! A whole dataset in memory. The parts are the target's choices, `md.idx`, `mmd.0`, `md.0`, and
+//! then each data file in turn. Each module here tries one thing on it.
 
-mod query;
-mod rewrite;
-
-use std::ops::ControlFlow;
+pub mod append;
+pub mod diff;
+pub mod differential;
+pub mod explain;
+pub mod query;
+pub mod salvage;
 
 use arbitrary::Unstructured;
 use bp5::check::{Check, Report};
-use bp5::explain::{Note, explain};
 use bp5::store::Memory;
 use bp5::{ElementType, ErrorKind, FileName, Reader, Result, Selection, Variable};
 
@@ -17,12 +18,22 @@ use crate::payload::LARGEST_BLOCK;
 use crate::sample::Sample;
 use crate::{Target, accepted, assert_presentable};
 
-/// What `check` calls whole reads, any query gets an answer or an error, and what `salvage` writes
-/// or an append leaves is sound.
+/// What `check` calls whole reads.
 pub const TARGET: Target = Target { name: "dataset", run, seeds };
 
 /// What a reader can tell of a block: its variable's name, its start, its count and its bytes.
 type BlockContent = (String, Option<Vec<u64>>, Vec<u64>, Vec<u8>);
+
+fn run(input: &[u8]) {
+    let (_, memory) = unpack(input);
+    match accepted(Reader::from_store(memory.clone())) {
+        None => assert!(!check(&memory).is_some_and(|report| report.is_sound())),
+        Some(reader) if has_large_payload(&reader) => {
+            drop(accepted(Check::new().run_store(memory)))
+        }
+        Some(reader) => check(&memory).iter().for_each(|it| assert_whole_steps_read(&reader, it)),
+    }
+}
 
 fn file_names() -> impl Iterator<Item = FileName> {
     [FileName::Index, FileName::Layouts, FileName::Metadata]
@@ -30,33 +41,27 @@ fn file_names() -> impl Iterator<Item = FileName> {
         .chain((0..).map(FileName::Data))
 }
 
-fn run(input: &[u8]) {
+fn unpack(input: &[u8]) -> (Unstructured<'_>, Memory) {
     let mut parts = split(input);
-    let mut choices = Unstructured::new(parts.next().unwrap_or_default());
-    let memory: Memory = file_names().zip(parts.map(<[u8]>::to_vec)).collect();
-    let Some(reader) = accepted(Reader::from_store(memory.clone())) else {
-        assert!(!check(&memory).is_some_and(|report| report.is_sound()));
-        return assert_explanation_is_true(&memory);
-    };
-    let variables = variables(&reader);
-    if variables.iter().any(has_large_payload) {
-        accepted(Check::new().run_store(memory));
-        return;
-    }
-    let Some(report) = check(&memory) else { return };
-    assert_whole_steps_read(&reader, &report);
-    match choices.int_in_range(0..=3) {
-        Ok(1) => query::ask(&reader, &variables, &mut choices),
-        Ok(2) => rewrite::append(&memory, &reader, &report),
-        Ok(3) => assert_explanation_is_true(&memory),
-        _ => rewrite::salvage(&memory, &reader, &report),
-    }
+    let choices = Unstructured::new(parts.next().unwrap_or_default());
+    (choices, file_names().zip(parts.map(<[u8]>::to_vec)).collect())
+}
+
+/// A reader of the dataset, if it opens and all its blocks can be afforded.
+fn open(memory: &Memory) -> Option<Reader> {
+    accepted(Reader::from_store(memory.clone())).filter(|reader| !has_large_payload(reader))
 }
 
 fn check(memory: &Memory) -> Option<Report> {
     let report = accepted(Check::new().data(true).run_store(memory.clone()))?;
     report.findings.iter().for_each(|finding| assert_presentable(&finding.problem));
     Some(report)
+}
+
+fn assert_sound(memory: &Memory, steps: usize) -> Report {
+    let report = check(memory).expect("what was written can be checked");
+    assert!(report.is_sound() && report.intact_steps() == steps, "{report:?}");
+    report
 }
 
 fn variables(reader: &Reader) -> Vec<Variable> {
@@ -73,10 +78,12 @@ fn byte_length(variable: &Variable, count: &[u64]) -> u64 {
 }
 
 /// Such a block may be sound, and decoding it would then look like a runaway allocation.
-fn has_large_payload(variable: &Variable) -> bool {
-    let mut large =
-        variable.blocks().filter(|block| byte_length(variable, block.count()) > LARGEST_BLOCK);
-    large.any(|block| matches!(block.operator(), Ok(Some(_))))
+fn has_large_payload(reader: &Reader) -> bool {
+    variables(reader).iter().any(|variable| {
+        let mut large =
+            variable.blocks().filter(|block| byte_length(variable, block.count()) > LARGEST_BLOCK);
+        large.any(|block| matches!(block.operator(), Ok(Some(_))))
+    })
 }
 
 fn assert_whole_steps_read(reader: &Reader, report: &Report) {
@@ -123,29 +130,15 @@ fn read_step(reader: &Reader, step: usize) -> Result<Vec<BlockContent>> {
     Ok(contents)
 }
 
-/// Whatever `explain` shows at an offset is what the file holds there.
-fn assert_explanation_is_true(memory: &Memory) {
-    let (files, mut file) = (memory.files(), &[][..]);
-    accepted(explain(memory.clone(), None, &mut |note| {
-        match note {
-            Note::File(name, _) => file = files.get(&name).map_or(&[], Vec::as_slice),
-            Note::Bytes(offset, bytes, _) => assert!(file[offset as usize..].starts_with(bytes)),
-            Note::Heading(_) | Note::Finding(_) => {}
-        }
-        ControlFlow::Continue(())
-    }));
-}
-
-/// The dataset, and shorter ones cut from it, each with every kind of choice.
-fn seeds(sample: &Sample) -> Vec<Vec<u8>> {
-    let datasets = [Some(sample.files.clone()), sample.beginning(1), sample.beginning(2)];
-    let seeds = datasets.iter().flatten().flat_map(|files| {
-        [0, 1, 2, 3].map(|first| {
-            let choices: Vec<u8> =
-                (0..64).map(|n: u8| n.wrapping_mul(37).wrapping_add(first)).collect();
+/// Each sample, and shorter ones cut from it.
+fn seeds() -> Vec<Vec<u8>> {
+    Sample::cut(|sample| {
+        let choices: Vec<u8> = (0..64).map(|n: u8| n.wrapping_mul(37)).collect();
+        let datasets = [Some(sample.files.clone()), sample.beginning(1), sample.beginning(2)];
+        let seeds = datasets.iter().flatten().map(|files| {
             let files = file_names().map_while(|name| files.get(&name)).map(Vec::as_slice);
             join([&choices[..]].into_iter().chain(files))
-        })
-    });
-    seeds.collect()
+        });
+        seeds.collect()
+    })
 }

@@ -4,14 +4,21 @@ use arbitrary::{Result, Unstructured};
 use bp5::{Complex, LongDoubleFormat, Reader, Selection, Variable, VariableKind};
 use ndarray::ArrayD;
 
-use crate::accepted;
+use super::{open, seeds, unpack, variables};
+use crate::{Target, accepted};
+
+/// Any query gets an answer or an error, and a box agrees with the blocks in it.
+pub const TARGET: Target = Target { name: "query", run, seeds };
 
 const QUERIES: usize = 4;
 
 /// A shape need not be backed by data, so the reader would rightly fill a great deal of memory.
 const MOST_CELLS: u64 = 1 << 12;
 
-pub(super) fn ask(reader: &Reader, variables: &[Variable], choices: &mut Unstructured<'_>) {
+fn run(input: &[u8]) {
+    let (choices, memory) = &mut unpack(input);
+    let Some(reader) = &open(memory) else { return };
+    let variables = &variables(reader);
     accepted(reader.variables());
     for attribute in accepted(reader.attributes()).unwrap_or_default().values() {
         assert!(!attribute.to_string().contains(char::is_control));

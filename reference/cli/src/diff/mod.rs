@@ -77,6 +77,13 @@ impl Diff {
     }
 }
 
+/// What `bp5 diff` finds with no options, if it can compare everything.
+pub fn differences(readers: &Pair<Reader>) -> Option<Vec<String>> {
+    let judge = Judge { absolute: 0.0, relative: 0.0, long_doubles: [None; 2] };
+    let found = Comparison::of(readers, judge, Names { only: &[], ignored: &[] });
+    found.troubles.is_empty().then(|| found.differences.lines().collect())
+}
+
 /// Something of A, and the same thing of B.
 type Pair<T> = [T; 2];
 
