@@ -52,7 +52,10 @@ class Library:
         }
 
     def narrowed(self, writing: list[str], reading: list[str]) -> tuple[list[str], list[str]]:
-        """Leave out what an older release of ADIOS2 cannot be asked."""
+        """Leave out what an older release of ADIOS2, or a build without CUDA, cannot be asked."""
+        if "cuda" in writing and not hasattr(self.constants, "MemorySpace"):
+            writing.remove("cuda")
+            reading.remove("cuda")
         if not hasattr(self.constants, "JoinedDim"):
             writing.remove("joined-arrays")
         if not hasattr(self.module.Stream, "read_in_buffer"):
