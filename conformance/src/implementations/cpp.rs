@@ -21,7 +21,8 @@ const MPI_LIBRARY: &[&str] = &["adios2_cxx_mpi", "adios2_cxx11_mpi"];
 
 /// A compiler, and its options for one build.
 pub(crate) struct Toolchain {
-    compiler: PathBuf,
+    /// The program, and any words that `CXX` has after it, as in `ccache g++`.
+    compiler: Vec<OsString>,
     options: Vec<OsString>,
     library: PathBuf,
     /// The text of `ADIOSConfig.h`.
@@ -40,11 +41,14 @@ impl Toolchain {
             |folder: &PathBuf| fs::read_to_string(folder.join("adios2/common/ADIOSConfig.h"));
         let configuration = folders.iter().find_map(|folder| read(folder).ok());
         let configuration = configuration.context("there are no headers")?;
-        let compiler = env::var_os("CXX").filter(|name| !name.is_empty()).unwrap_or("c++".into());
-        let compiler = which::which(compiler).ok().context("there is no C++ compiler")?;
+        let mut compiler = words_of("CXX")?;
+        if compiler.is_empty() {
+            compiler.push("c++".into());
+        }
+        compiler[0] = which::which(&compiler[0]).ok().context("there is no C++ compiler")?.into();
 
-        let mut toolchain =
-            Self { compiler, options: Vec::new(), library, configuration, mpiexec: None };
+        let options = words_of("CXXFLAGS")?;
+        let mut toolchain = Self { compiler, options, library, configuration, mpiexec: None };
         folders.iter().for_each(|folder| toolchain.include(folder));
         if let Some(library) = prefix::library(prefix, MPI_LIBRARY) {
             toolchain.mpiexec = Some(toolchain.add_mpi(prefix, &library));
@@ -64,7 +68,7 @@ impl Toolchain {
     fn add_mpi(&mut self, prefix: &Path, library: &Path) -> Result<PathBuf> {
         let Mpi { compiler, mpiexec } = Mpi::of(prefix)?;
         match compiler {
-            Some(compiler) => self.compiler = compiler,
+            Some(compiler) => self.compiler = vec![compiler.into()],
             None => self.link(&prefix::library(prefix, &["mpi"]).context("there is no libmpi")?),
         }
         self.options.extend(
@@ -106,7 +110,8 @@ impl Toolchain {
         // Wheels before 2.11 were built for the older of libstdc++'s two ABIs.
         let symbols = fs::read(&self.library)?;
         let has_new_abi = symbols.windows(7).any(|bytes| bytes == b"__cxx11");
-        let mut command = Command::new(&self.compiler);
+        let mut command = Command::new(&self.compiler[0]);
+        command.args(&self.compiler[1..]);
         command.args(["-std=c++17", "-pthread", "-o"]).args([program, source]).args(&self.options);
         install::run(command.arg(format!("-D_GLIBCXX_USE_CXX11_ABI={}", u8::from(has_new_abi))))
             .map(drop)
@@ -140,4 +145,11 @@ impl Toolchain {
             Some(Err(why)) => launch.remark(&format!("one rank only: {why:#}")),
         })
     }
+}
+
+/// The words of an environment variable, split as `make` would have the shell do.
+fn words_of(variable: &str) -> Result<Vec<OsString>> {
+    let words = shlex::split(&env::var(variable).unwrap_or_default());
+    let words = words.with_context(|| format!("{variable} has an unclosed quote"))?;
+    Ok(words.into_iter().map(Into::into).collect())
 }

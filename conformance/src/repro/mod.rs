@@ -4,6 +4,7 @@
 //! model's. Run against a build, it is cut down to the question that this build gets wrong.
 
 mod body;
+mod build;
 mod checks;
 mod literal;
 mod preamble;
@@ -13,21 +14,18 @@ mod statements;
 
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::adapters::cpp;
-use crate::implementations::{Implementation, Toolchain};
 use crate::judge::Skip;
 use crate::protocol::{Feature, Greeting};
-use crate::runner::{Ending, Limits, Role, Runner, run_program};
+use crate::runner::{Limits, Runner};
 use crate::scenario::{Author, Case};
 use crate::stored::Stored;
+pub(crate) use build::Build;
 use program::{DATASET, Program};
 
-/// A program that still runs after this long is taken to hang.
-const PATIENCE: Duration = Duration::from_secs(60);
 /// The writer of a dataset that no program could make, since it has met with an accident.
 const REFERENCE: &str = "reference";
 
@@ -44,28 +42,6 @@ impl<'a> Repro<'a> {
         let everything = [Bzip2, Blosc, Png, Zfp, Cuda, DerivedVariables].into();
         let program = programs(case, &cpp::greeting("2.12.1", everything, true))?.swap_remove(0);
         Ok(Self { program, failure: None })
-    }
-
-    /// The shortest program that fails with this build; None if the whole case passes.
-    pub fn confirmed(case: &'a Case, build: &Implementation) -> Result<Option<Self>> {
-        let prefix = build.prefix()?;
-        let toolchain = Toolchain::of(&prefix)
-            .with_context(|| format!("cannot compile for {}", prefix.display()))?;
-        let mut runner = Runner::new(Limits::default())?;
-        let name = runner.add(Implementation::from_prefix(prefix), Role::Named)?;
-        let greeting =
-            runner.participant(&name).and_then(|it| it.greeting()).context("no greeting")?;
-        for whole in programs(case, greeting)? {
-            let Some(Ending { last_mark, .. }) = run(&whole, true, &toolchain)? else { continue };
-            let numbers = last_mark.iter().flat_map(|mark| mark.split_whitespace());
-            let place: Vec<_> = numbers.map_while(|number| number.parse().ok()).collect();
-            for program in whole.narrowed(&place).into_iter().chain([whole]) {
-                if let Some(ending) = run(&program, false, &toolchain)? {
-                    return Ok(Some(Self { program, failure: Some(ending.story) }));
-                }
-            }
-        }
-        Ok(None)
     }
 
     pub fn source(&self) -> Result<String> {
@@ -124,19 +100,4 @@ fn save(program: &Program, traced: bool, folder: &Path) -> Result<()> {
         Some(stored) => stored.unpack(program.case, &dataset),
         None => Runner::new(Limits::default())?.write_dataset(writer, program.case, &dataset),
     }
-}
-
-fn run(program: &Program, traced: bool, toolchain: &Toolchain) -> Result<Option<Ending>> {
-    let folder = tempfile::tempdir()?;
-    let compiled = folder.path().join("repro");
-    save(program, traced, folder.path())?;
-    toolchain
-        .compile(&folder.path().join("repro.cpp"), &compiled)
-        .context("the program does not compile")?;
-    let mut command = toolchain.launcher(&compiled, program.ranks())?;
-    command.current_dir(&folder);
-    let usual = Limits { timeout: PATIENCE, ..Limits::default() };
-    let unlimited = Limits { timeout: 10 * PATIENCE, memory_mib: 0, ..usual };
-    let limits = if program.case.scenario.long { unlimited } else { usual };
-    Ok(run_program(command, limits, sessions::TRACE)?)
 }
