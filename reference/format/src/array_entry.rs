@@ -56,7 +56,7 @@ pub struct EntryLayout {
 }
 
 /// Which of the two optional members an entry has.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Extras {
     pub operator: bool,
     pub statistics: bool,
@@ -146,6 +146,10 @@ impl EntryLayout {
             statistics
                 .map_or(Ok(None), |at| record.nullable(at, blocks, size, "the statistics"))?,
         ))
+    }
+
+    pub fn extras(&self) -> Extras {
+        Extras { operator: self.payload_sizes.is_some(), statistics: self.min_max.is_some() }
     }
 
     /// Where the entry starts in its record.

@@ -1,6 +1,7 @@
 //! The variable record: what one rank wrote in one step (`docs/spec/variables.md`).
 
 use std::borrow::Borrow;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::array_entry::{ArrayEntry, EntryLayout, Extras, FIXED_MEMBERS, StoredEntry};
@@ -28,6 +29,15 @@ pub enum Content<Entry = ArrayEntry> {
 pub enum Slot {
     Value(u64),
     Array(EntryLayout),
+}
+
+impl Slot {
+    pub fn offset(&self) -> u64 {
+        match self {
+            Self::Value(at) => *at,
+            Self::Array(entry) => entry.offset(),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -220,40 +230,51 @@ pub struct VariableEncoder {
     pub id: LayoutId,
     pub description: Arc<[u8]>,
     struct_size: u64,
-    slots: Vec<Slot>,
+    pub slots: Vec<Slot>,
 }
 
 impl VariableEncoder {
     pub fn new(variables: impl Iterator<Item = (impl Borrow<Declaration>, Extras)>) -> Self {
+        Self::with_offsets(variables.map(|(declaration, extras)| (declaration, extras, 0)))
+    }
+
+    /// Each variable comes with the least offset that its field may have. Gaps hold zeros.
+    pub fn with_offsets(
+        variables: impl Iterator<Item = (impl Borrow<Declaration>, Extras, u64)>,
+    ) -> Self {
         let mut fields = vec![
             Field::new("BitFieldCount", "integer", 8, 0),
             Field::new("BitField", "integer[BitFieldCount]", 8, 8),
             Field::new("DataBlockSize", "integer", 8, DATA_SIZE_OFFSET),
         ];
-        let (mut nested, mut slots, mut end) = (Vec::new(), Vec::new(), DATA_SIZE_OFFSET + 8);
-        for (declaration, extras) in variables {
+        let (mut nested, mut slots, mut end) = (HashMap::new(), Vec::new(), DATA_SIZE_OFFSET + 8);
+        for (declaration, extras, least_offset) in variables {
             let declaration = declaration.borrow();
-            let element_type = declaration.element_type;
-            let inner = match element_type {
-                _ if !declaration.kind.is_value() => Some(extras.encode(element_type.size())),
-                ElementType::C64 | ElementType::C128 => Some(complex_struct(element_type)),
-                _ => None,
-            };
-            let (type_text, size) = match (&inner, element_type) {
+            let (is_value, element_type) = (declaration.kind.is_value(), declaration.element_type);
+            let inner =
+                nested.entry((is_value, element_type, extras)).or_insert_with(
+                    || match element_type {
+                        _ if !is_value => Some(extras.encode(element_type.size())),
+                        ElementType::C64 | ElementType::C128 => Some(complex_struct(element_type)),
+                        _ => None,
+                    },
+                );
+            let (type_text, size) = match (inner, element_type) {
                 (Some(inner), _) => (String::from_utf8_lossy(&inner.name), inner.size),
                 (None, ElementType::String) => ("string".into(), 8),
                 (None, _) => (TypeText::encode(element_type).into(), element_type.size() as u64),
             };
-            let at = end.next_multiple_of(size.min(8));
+            let at = end.max(least_offset).next_multiple_of(size.min(8));
             end = at + size;
             fields.push(Field::new(declaration.encode(), type_text, size, at));
-            slots.push(match declaration.kind.is_value() {
+            slots.push(match is_value {
                 true => Slot::Value(at),
                 false => Slot::Array(EntryLayout::new(extras, |member| at + 8 * member as u64)),
             });
-            nested.extend(inner.filter(|inner| !nested.contains(inner)));
         }
+        let mut nested: Vec<_> = nested.into_values().flatten().collect();
         nested.sort_by(|a, b| b.name.cmp(&a.name));
+        nested.dedup();
         let description = Layout::encode(&Struct::new(STRUCT_NAME, end, fields), &nested);
         Self {
             id: LayoutId::of(&description),

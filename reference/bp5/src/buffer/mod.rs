@@ -68,6 +68,16 @@ pub fn volume(count: &[u64]) -> Option<u64> {
     count.iter().try_fold(1u64, |volume, &extent| volume.checked_mul(extent))
 }
 
+/// Whether a box has as many axes as a shape, and lies within it.
+pub fn is_inside(start: &[u64], count: &[u64], shape: &[u64]) -> bool {
+    let fits = |((&start, &count), &extent): ((&u64, &u64), &u64)| {
+        start <= extent && count <= extent - start
+    };
+    start.len() == shape.len()
+        && count.len() == shape.len()
+        && start.iter().zip(count).zip(shape).all(fits)
+}
+
 /// The first failure among the threads that fill one box.
 pub fn join_all(threads: Vec<ScopedJoinHandle<'_, Result<()>>>) -> Result<()> {
     threads.into_iter().try_for_each(|thread| {

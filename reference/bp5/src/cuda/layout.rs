@@ -2,8 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::buffer::{Extents, volume};
-use crate::reader::shape::is_inside;
+use crate::buffer::{Extents, is_inside, volume};
 use crate::{Error, Result, Rule};
 
 /// The shape of a view, and where its elements lie. Offsets and strides count elements.

@@ -2,7 +2,6 @@
 
 pub mod block_index;
 pub mod cache;
-pub mod history;
 pub mod layouts;
 pub mod read_ahead;
 pub mod runs;

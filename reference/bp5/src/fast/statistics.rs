@@ -42,7 +42,10 @@ impl MinMax {
 
     /// What is stored for a block with nothing to compare: the type's limits, the wrong way round.
     pub(crate) fn of_nothing(element_type: ElementType) -> Option<Self> {
-        with_element!(element_type, T => T::reversed_limits(), _ => None)
+        element_type
+            .read_as()
+            .limits()
+            .map(|[lowest, greatest]| Self { min: greatest, max: lowest })
     }
 
     /// The statistics of elements in the host's byte order, at any alignment.
@@ -61,10 +64,6 @@ trait Extremes: Sized {
     fn extremes(_elements: &[Self]) -> Option<MinMax> {
         None
     }
-
-    fn reversed_limits() -> Option<MinMax> {
-        None
-    }
 }
 
 impl Extremes for Complex<f32> {}
@@ -76,10 +75,6 @@ macro_rules! extremes {
             fn extremes($elements: &[Self]) -> Option<MinMax> {
                 let (min, max): (Self, Self) = $extremes;
                 (min <= max).then(|| MinMax { min: min.into(), max: max.into() })
-            }
-
-            fn reversed_limits() -> Option<MinMax> {
-                Some(MinMax { min: Self::MAX.into(), max: Self::MIN.into() })
             }
         }
     )*};

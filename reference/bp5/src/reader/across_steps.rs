@@ -2,21 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::MutexGuard;
 
 use ndarray::ArrayD;
 
-use super::plan::{self, Plan};
-use crate::fast::history::{AttributeHistory, VariableHistory, VariableSummary};
+use super::history::{AttributeHistory, VariableSummary};
+use super::plan::Plan;
+use super::read;
 use crate::{
     Attribute, Destination, Element, Error, Reader, Result, Rule, Selection, Step, Variable, locked,
 };
-
-#[derive(Default)]
-pub(super) struct History {
-    variables: Mutex<VariableHistory>,
-    attributes: Mutex<AttributeHistory>,
-}
 
 impl Reader {
     /// Every variable, with the steps in which it is present.
@@ -69,7 +64,7 @@ impl Reader {
         steps: Range<usize>,
         selection: &Selection,
     ) -> Result<ArrayD<T>> {
-        plan::read_new(&Plan::for_each(&self.series(name, steps)?, selection, T::TYPE)?, true)
+        read::read_new(&Plan::for_each(&self.series(name, steps)?, selection, T::TYPE)?, true)
     }
 
     /// As [`read_steps`](Self::read_steps), into the caller's buffer.
@@ -82,7 +77,7 @@ impl Reader {
     ) -> Result<()> {
         let series = self.series(name, steps)?;
         let plans = Plan::for_each(&series, selection, destination.buffer_type())?;
-        plan::read_into(&plans, true, destination)
+        read::read_into(&plans, true, destination)
     }
 
     /// The variable in each of its own `steps`, which are at least one.

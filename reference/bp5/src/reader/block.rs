@@ -1,4 +1,4 @@
-//! One block of a variable: its place, its statistics, and where its bytes lie.
+//! The blocks of a variable: their places, their statistics, and where their bytes lie.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -6,14 +6,14 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::part::Part;
-use super::shape::is_inside;
-use crate::buffer::volume;
+use crate::buffer::{is_inside, volume};
+use crate::fast::block_index::Extent;
 use crate::fast::runs::Runs;
 use crate::format::bytes::Cursor;
 use crate::format::segments::NO_DATA;
 use crate::{
-    ArrayOrder, ElementType, Error, FileName, MinMax, Result, Rule, Value, Variable, limits,
-    operators,
+    ArrayOrder, ElementType, Error, ErrorKind, FileName, MinMax, Result, Rule, Value, Variable,
+    VariableKind, limits, operators,
 };
 
 /// One block of a variable: what one rank wrote in one call. A single value is a block too.
@@ -23,6 +23,63 @@ pub struct Block<'a> {
     pub(crate) part: &'a Part,
     /// The block's number within its part.
     pub(crate) index: usize,
+}
+
+impl Variable {
+    /// The blocks, by rank and then in the order written.
+    pub fn blocks(&self) -> impl Iterator<Item = Block<'_>> {
+        self.parts.iter().flat_map(|part| self.blocks_of(part))
+    }
+
+    pub(crate) fn blocks_of<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = Block<'a>> {
+        (0..part.block_count()).map(move |index| Block { variable: self, part, index })
+    }
+
+    /// The block with this number.
+    pub fn block(&self, number: usize) -> Result<Block<'_>> {
+        if number >= self.block_count() {
+            let message = format!("there is no block {number} among its {}", self.block_count());
+            return Err(
+                self.place(Error::new(ErrorKind::NotFound, message).citing(Rule::SelectionBounds))
+            );
+        }
+        Ok(self.nth_block(number))
+    }
+
+    pub(super) fn nth_block(&self, number: usize) -> Block<'_> {
+        let part = &self.parts[self.parts.partition_point(|part| part.first_block <= number) - 1];
+        Block { variable: self, part, index: number - part.first_block }
+    }
+
+    /// The numbers of some blocks among which are all that meet a box; none if all are to be tried.
+    pub(super) fn candidates(&self, wanted: Extent<'_>) -> Option<Vec<usize>> {
+        let extent_of = |number| {
+            let block = self.nth_block(number);
+            (block.start().unwrap_or_default(), block.count())
+        };
+        let is_partial = self.shape() != Some(wanted.1);
+        is_partial.then(|| self.parts.index.candidates(self.block_count(), extent_of, wanted))?
+    }
+
+    /// The statistics of all blocks, from the metadata alone. None if those of any block are
+    /// unknown, or if no block has anything to compare.
+    pub fn min_max(&self) -> Option<MinMax> {
+        let counted = if self.kind() == VariableKind::GlobalValue { 1 } else { usize::MAX };
+        let mut merged = None;
+        for block in self.blocks().take(counted) {
+            match block.statistics() {
+                Statistics::Known(min_max) => merged = MinMax::merge(merged, Some(min_max)),
+                Statistics::Nothing => {}
+                Statistics::Unknown => return None,
+            }
+        }
+        merged
+    }
+
+    /// Whether the statistics of every block are known, if only to say that it is empty or all NaN.
+    pub fn has_statistics(&self) -> bool {
+        self.blocks().all(|block| !matches!(block.statistics(), Statistics::Unknown))
+    }
 }
 
 impl<'a> Block<'a> {

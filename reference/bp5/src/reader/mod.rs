@@ -1,19 +1,33 @@
 //! Reading: a [`Reader`] has [`Step`]s, which have [`Variable`]s, which have [`Block`]s.
 //!
 //! Opening reads the index. Everything else is read and decoded when it is first asked for.
+//!
+//! The modules of each row use only those before them.
+//!
+//! | Modules | Job |
+//! | --- | --- |
+//! | `indexed_step`, `index` | The steps that `md.idx` commits |
+//! | `same_run`, `dataset` | The bytes of the files, all from one run |
+//! | `stored_step`, `part` | A step as it lies in `md.0`, and one rank's part of a variable |
+//! | `shape`, `variable`, `block` | What the parts make together |
+//! | `projection`, `plan`, `read` | From a selection to the caller's memory |
+//! | `refill`, `step`, `history` | A step's variables by name, and what holds across steps |
+//! | this one, `across_steps`, `follow` | The [`Reader`] |
 
 mod across_steps;
 pub(crate) mod block;
 mod dataset;
 mod follow;
+mod history;
 pub(crate) mod index;
 pub(crate) mod indexed_step;
 pub(crate) mod part;
 mod plan;
 mod projection;
+mod read;
 mod refill;
 mod same_run;
-pub(crate) mod shape;
+mod shape;
 mod step;
 pub(crate) mod stored_step;
 mod variable;
@@ -23,9 +37,10 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use across_steps::History;
 pub use block::Block;
-pub(crate) use dataset::Dataset;
+use dataset::Dataset;
+use history::History;
+pub use history::VariableSummary;
 use index::Index;
 use same_run::SameRun;
 pub use step::Step;
@@ -33,7 +48,6 @@ use stored_step::StoredStep;
 pub use variable::{StructField, Variable};
 
 use crate::fast::cache::Cache;
-pub use crate::fast::history::VariableSummary;
 use crate::store::{Directory, Files, Store};
 use crate::{ArrayOrder, ByteOrder, Error, ErrorKind, FileName, Result, Rule};
 

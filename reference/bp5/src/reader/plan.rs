@@ -1,16 +1,14 @@
 //! Turns a selection into reads: which blocks meet the box, and which of their bytes go where.
 
-use ndarray::ArrayD;
 use smallvec::SmallVec;
 
-use super::Dataset;
+use super::dataset::Dataset;
 use super::projection::Projection;
-use super::shape::is_inside;
-use crate::buffer::{Elements, Extents, volume};
+use crate::buffer::{Elements, Extents, is_inside};
 use crate::fast::runs::{Runs, Span};
 use crate::{
-    Block, Destination, Element, ElementType, Error, FileName, Result, Rule, Selection, Variable,
-    VariableKind, limits,
+    Block, Destination, ElementType, Error, FileName, Result, Rule, Selection, Variable,
+    VariableKind,
 };
 
 /// Elements converted at a time.
@@ -18,7 +16,7 @@ const CONVERTED_AT_ONCE: usize = 16 << 10;
 
 /// A selection of one variable in one step, found to be valid.
 pub(super) struct Plan<'a> {
-    variable: &'a Variable,
+    pub variable: &'a Variable,
     /// If a block was selected, the box counts from that block's corner.
     block: Option<Block<'a>>,
     start: Extents,
@@ -85,7 +83,7 @@ impl<'a> Plan<'a> {
         Ok(Self { variable, block, start, count, candidates: None, projection })
     }
 
-    fn shape(&self) -> Extents {
+    pub fn shape(&self) -> Extents {
         self.count.iter().copied().chain(self.projection.last_axis).collect()
     }
 
@@ -118,8 +116,8 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// How many cells of the box the blocks hold, having checked that their files hold the blocks.
-    fn covered_cells(&self) -> Result<u64> {
+    /// How many cells of its shape the blocks hold, having checked that their files hold the blocks.
+    pub fn covered_cells(&self) -> Result<u64> {
         let mut covered = 0u64;
         for block in self.pieces() {
             if block.value().is_none() {
@@ -129,11 +127,11 @@ impl<'a> Plan<'a> {
             covered =
                 covered.saturating_add(self.overlap(block).map(|(span, _)| span.count).product());
         }
-        Ok(covered)
+        Ok(covered.saturating_mul(self.projection.last_axis.unwrap_or(1)))
     }
 
     /// Fills the destination, or its row `row` if it has a first axis for steps.
-    fn execute(&self, row: Option<u64>, destination: &mut dyn Destination) -> Result<()> {
+    pub fn execute(&self, row: Option<u64>, destination: &mut dyn Destination) -> Result<()> {
         for block in self.pieces() {
             let mut fill = |origin: Origin<'_>| self.fill(block, origin, row, destination);
             if let Some(value) = block.value() {
@@ -216,65 +214,4 @@ impl Elements for Piece<'_> {
         }
         Ok(())
     }
-}
-
-/// The shape that the plans fill together. With `by_step`, each is one row of a new first axis.
-fn joint_shape(plans: &[Plan<'_>], by_step: bool) -> Result<Extents> {
-    let shape = plans[0].shape();
-    if let Some(other) = plans[1..].iter().find(|other| other.shape() != shape) {
-        let message =
-            format!("the selection is {:?} here, but {shape:?} in an earlier step", other.shape());
-        return Err(other.variable.place(Error::invalid(Rule::StepSelection, message)));
-    }
-    Ok(by_step.then_some(plans.len() as u64).into_iter().chain(shape).collect())
-}
-
-pub(super) fn read_into(
-    plans: &[Plan<'_>],
-    by_step: bool,
-    destination: &mut dyn Destination,
-) -> Result<()> {
-    let (shape, found) = (joint_shape(plans, by_step)?, destination.buffer_shape());
-    if shape != found {
-        let message =
-            format!("the selection has the shape {shape:?}, but the buffer has {found:?}");
-        return Err(plans[0].variable.place(Error::invalid(Rule::BufferMismatch, message)));
-    }
-    let filled = (0..).zip(plans).try_for_each(|(row, plan)| {
-        plan.execute(by_step.then_some(row), destination)
-            .map_err(|error| plan.variable.place(error))
-    });
-    plans[0].variable.dataset().confirmed(filled.and(destination.finish_filling()))
-}
-
-pub(super) fn read_new<T: Element>(plans: &[Plan<'_>], by_step: bool) -> Result<ArrayD<T>> {
-    let shape = joint_shape(plans, by_step)?;
-    let mut covered = 0u64;
-    for plan in plans {
-        let cells = plan.covered_cells().map_err(|error| plan.variable.place(error));
-        let cells = cells.or_else(|error| plan.variable.dataset().confirmed(Err(error)))?;
-        covered =
-            covered.saturating_add(cells.saturating_mul(plan.projection.last_axis.unwrap_or(1)));
-    }
-    let mut array = zeros(&shape, covered).map_err(|error| plans[0].variable.place(error))?;
-    read_into(plans, by_step, &mut array)?;
-    Ok(array)
-}
-
-/// A new array, unless the shape is out of all proportion to the cells that the files hold.
-fn zeros<T: Element>(shape: &[u64], covered: u64) -> Result<ArrayD<T>> {
-    let refuse = |why| {
-        Error::too_large(format!(
-            "a new array of {shape:?} {why}; read a smaller box, or block by block"
-        ))
-    };
-    let allowed = covered
-        .saturating_mul(limits::SPARSENESS)
-        .saturating_add(limits::UNCOVERED_BYTES / size_of::<T>() as u64);
-    let cells = volume(shape).filter(|&cells| cells <= allowed);
-    let cells = cells.ok_or_else(|| refuse(format!("would hold only {covered} stored cells")))?;
-    let extents: Option<Vec<usize>> = shape.iter().map(|&extent| extent.try_into().ok()).collect();
-    let cells = limits::zeros(cells, "the array")?;
-    let array = extents.and_then(|extents| ArrayD::from_shape_vec(extents, cells).ok());
-    array.ok_or_else(|| refuse("is more than this host can address".into()))
 }

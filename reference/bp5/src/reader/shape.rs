@@ -3,17 +3,17 @@
 use super::part::Part;
 use crate::buffer::Extents;
 use crate::format::array_entry::JOINED;
-use crate::{Result, Rule, Step, VariableKind};
+use crate::{Result, Rule, VariableKind};
 
 /// Finds the shape, and gives joined blocks their starts. A block may overhang the shape.
 pub(super) fn settle(
-    step: &Step,
     kind: VariableKind,
+    ranks: usize,
     parts: &mut [Part],
 ) -> Result<Option<Extents>> {
     let shape = match kind {
         VariableKind::GlobalValue => Extents::new(),
-        VariableKind::LocalValue => Extents::from_elem(step.ranks() as u64, 1),
+        VariableKind::LocalValue => Extents::from_elem(ranks as u64, 1),
         VariableKind::GlobalArray => global_shape(parts)?,
         VariableKind::JoinedArray => join(parts)?,
         _ => return Ok(None),
@@ -61,14 +61,4 @@ fn declared_shape(part: &Part) -> Result<&[u64]> {
         shape if shape.len() == part.dimensions => Ok(shape),
         _ => Err(part.error(Rule::GlobalArray, "the array has no shape".into())),
     }
-}
-
-/// Whether a box has as many axes as a shape, and lies within it.
-pub(crate) fn is_inside(start: &[u64], count: &[u64], shape: &[u64]) -> bool {
-    let fits = |((&start, &count), &extent): ((&u64, &u64), &u64)| {
-        start <= extent && count <= extent - start
-    };
-    start.len() == shape.len()
-        && count.len() == shape.len()
-        && start.iter().zip(count).zip(shape).all(fits)
 }

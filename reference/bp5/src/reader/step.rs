@@ -6,6 +6,7 @@ use std::{fmt, iter};
 use smallvec::SmallVec;
 
 use super::part::Part;
+use super::refill;
 use super::stored_step::StoredStep;
 use crate::fast::cache::Cache;
 use crate::format::field_name::Declaration;
@@ -18,6 +19,7 @@ pub struct Step {
     pub(crate) number: usize,
     /// One stored step, or all of them in a flattened dataset.
     pub(crate) stored: Arc<[Arc<StoredStep>]>,
+    ranks: usize,
     assembled: Arc<Cache<String, Variable>>,
 }
 
@@ -28,7 +30,8 @@ impl Step {
     pub(crate) fn new(number: usize, stored: Vec<Arc<StoredStep>>) -> Self {
         let bytes: usize = stored.iter().map(|stored| stored.bytes().len()).sum();
         let assembled = Arc::new(Cache::new(bytes.saturating_mul(2)));
-        Self { number, stored: stored.into(), assembled }
+        let ranks = stored.iter().map(|stored| stored.ranks()).max().unwrap_or(0);
+        Self { number, stored: stored.into(), ranks, assembled }
     }
 
     /// The step's number in the dataset, from 0.
@@ -38,7 +41,7 @@ impl Step {
 
     /// How many ranks wrote the step.
     pub fn ranks(&self) -> usize {
-        self.stored.iter().map(|stored| stored.ranks()).max().unwrap_or(0)
+        self.ranks
     }
 
     /// The variable of this name; [`ErrorKind::NotFound`] if no rank wrote it in this step.
@@ -53,7 +56,7 @@ impl Step {
                 let message = format!("step {} has no variable {name:?}", self.number);
                 return Err(Error::new(ErrorKind::NotFound, message).citing(Rule::VariablePresence));
             }
-            let variable = Variable::assemble(self, parts)?;
+            let variable = self.assemble(parts)?;
             let is_cheap = records + variable.block_count() <= CHEAPLY_ASSEMBLED;
             let weight = if is_cheap { 0 } else { variable.weight() };
             Ok((variable, weight))
@@ -74,7 +77,7 @@ impl Step {
             let name = fields.peek()?.0.declaration.name.as_str();
             let named = iter::from_fn(|| fields.next_if(|(next, _)| next.declaration.name == name));
             let parts = named.map(|(field, record)| records[record].part(field)).collect();
-            Some((name, Variable::assemble(self, parts)))
+            Some((name, self.assemble(parts)))
         }))
     }
 
@@ -93,6 +96,12 @@ impl Step {
         self.visit_records(|record| {
             record.variables.present(None).for_each(|field| visit(&field.declaration));
         })
+    }
+
+    fn assemble(&self, parts: SmallVec<[(&Declaration, Result<Part>); 1]>) -> Result<Variable> {
+        let variable = Variable::assemble(self.number, self.ranks, parts)?;
+        refill::require_none(&variable).map_err(|error| variable.place(error))?;
+        Ok(variable)
     }
 
     /// Visits in the order in which blocks are numbered.

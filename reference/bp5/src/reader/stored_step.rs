@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Dataset;
+use super::dataset::Dataset;
 use super::index::Index;
 use super::indexed_step::{IndexedStep, Overwritten};
 use crate::format::bytes::Cursor;
@@ -69,6 +69,10 @@ impl StoredStep {
 
     pub fn ranks(&self) -> usize {
         self.layouts.len()
+    }
+
+    pub fn layout(&self, rank: usize) -> Option<&VariableLayout> {
+        self.layouts[rank].as_deref()
     }
 
     pub fn data_file(&self, rank: usize) -> FileName {

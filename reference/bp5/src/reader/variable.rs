@@ -1,24 +1,19 @@
-//! One variable in one step.
+//! One variable in one step: what it is. `block` adds its blocks, and `read` its elements.
 
 use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use ndarray::ArrayD;
 use smallvec::SmallVec;
 
-use super::block::Statistics;
+use super::dataset::Dataset;
 use super::part::Part;
-use super::plan::{self, Plan};
-use super::{Dataset, refill, shape};
+use super::shape;
 use crate::buffer::Extents;
-use crate::fast::block_index::{BlockIndex, Extent};
+use crate::fast::block_index::BlockIndex;
 use crate::format::field_name::{Declaration, Signature};
 pub use crate::format::struct_array::StructField;
-use crate::{
-    Block, ByteOrder, Destination, Element, ElementType, Error, ErrorKind, MinMax, Result, Rule,
-    Selection, Step, Value, VariableKind,
-};
+use crate::{ByteOrder, ElementType, Error, Result, Rule, Value, VariableKind};
 
 /// A variable as one step holds it. Its type, shape and operator are those of that step.
 ///
@@ -35,7 +30,7 @@ pub struct Variable {
 /// Each rank's part of a variable, in the order of the blocks.
 pub(crate) struct Parts {
     list: SmallVec<[Part; 1]>,
-    index: BlockIndex,
+    pub(super) index: BlockIndex,
 }
 
 impl Deref for Parts {
@@ -48,8 +43,9 @@ impl Deref for Parts {
 
 impl Variable {
     /// `found` holds at least one part, in the order of the blocks.
-    pub(crate) fn assemble(
-        step: &Step,
+    pub(super) fn assemble(
+        step: usize,
+        ranks: usize,
         found: SmallVec<[(&Declaration, Result<Part>); 1]>,
     ) -> Result<Self> {
         let declaration = found[0].0;
@@ -70,17 +66,16 @@ impl Variable {
                 first_block += part.block_count();
                 parts.push(part);
             }
-            let shape = shape::settle(step, declaration.kind, &mut parts)?;
-            let variable = Self {
+            let shape = shape::settle(declaration.kind, ranks, &mut parts)?;
+            Ok(Self {
                 declaration: declaration.clone(),
                 parts: Arc::new(Parts { list: parts, index: BlockIndex::default() }),
-                step: step.number,
+                step,
                 shape,
-            };
-            refill::require_none(&variable).map(|()| variable)
+            })
         };
-        assemble().map_err(|error| {
-            error.within(format_args!("step {}, variable {:?}", step.number, declaration.name))
+        assemble().map_err(|error: Error| {
+            error.within(format_args!("step {step}, variable {:?}", declaration.name))
         })
     }
 
@@ -114,61 +109,6 @@ impl Variable {
         self.parts.last().map_or(0, |last| last.first_block + last.block_count())
     }
 
-    /// The blocks, by rank and then in the order written.
-    pub fn blocks(&self) -> impl Iterator<Item = Block<'_>> {
-        self.parts.iter().flat_map(|part| self.blocks_of(part))
-    }
-
-    pub(crate) fn blocks_of<'a>(&'a self, part: &'a Part) -> impl Iterator<Item = Block<'a>> {
-        (0..part.block_count()).map(move |index| Block { variable: self, part, index })
-    }
-
-    /// The block with this number.
-    pub fn block(&self, number: usize) -> Result<Block<'_>> {
-        if number >= self.block_count() {
-            let message = format!("there is no block {number} among its {}", self.block_count());
-            return Err(
-                self.place(Error::new(ErrorKind::NotFound, message).citing(Rule::SelectionBounds))
-            );
-        }
-        Ok(self.nth_block(number))
-    }
-
-    pub(super) fn nth_block(&self, number: usize) -> Block<'_> {
-        let part = &self.parts[self.parts.partition_point(|part| part.first_block <= number) - 1];
-        Block { variable: self, part, index: number - part.first_block }
-    }
-
-    /// The numbers of some blocks among which are all that meet a box; none if all are to be tried.
-    pub(super) fn candidates(&self, wanted: Extent<'_>) -> Option<Vec<usize>> {
-        let extent_of = |number| {
-            let block = self.nth_block(number);
-            (block.start().unwrap_or_default(), block.count())
-        };
-        let is_partial = self.shape() != Some(wanted.1);
-        is_partial.then(|| self.parts.index.candidates(self.block_count(), extent_of, wanted))?
-    }
-
-    /// The statistics of all blocks, from the metadata alone. None if those of any block are
-    /// unknown, or if no block has anything to compare.
-    pub fn min_max(&self) -> Option<MinMax> {
-        let counted = if self.kind() == VariableKind::GlobalValue { 1 } else { usize::MAX };
-        let mut merged = None;
-        for block in self.blocks().take(counted) {
-            match block.statistics() {
-                Statistics::Known(min_max) => merged = MinMax::merge(merged, Some(min_max)),
-                Statistics::Nothing => {}
-                Statistics::Unknown => return None,
-            }
-        }
-        merged
-    }
-
-    /// Whether the statistics of every block are known, if only to say that it is empty or all NaN.
-    pub fn has_statistics(&self) -> bool {
-        self.blocks().all(|block| !matches!(block.statistics(), Statistics::Unknown))
-    }
-
     /// The members of a struct array's elements; none for any other variable.
     pub fn fields(&self) -> Result<Vec<StructField>> {
         let Some(id) = self.declaration.struct_layout else { return Ok(Vec::new()) };
@@ -177,37 +117,6 @@ impl Variable {
             self.dataset().layouts.with(id, |layout| StructField::decode_all(layout, size));
         fields
             .map_err(|error| self.place(error.at(crate::FileName::Metadata, self.parts[0].offset)))
-    }
-
-    /// Reads into a new array. Cells that no block covers are zero; where blocks overlap, the later wins.
-    ///
-    /// `T` must be the variable's type, unless the selection is [`converted`](Selection::converted).
-    /// A `char` reads as `i8`, and a long double as `f64`.
-    pub fn read<T: Element>(&self, selection: &Selection) -> Result<ArrayD<T>> {
-        let plan = Plan::new(self, selection, Some(T::TYPE))?;
-        plan::read_new(&[plan], false)
-    }
-
-    /// Reads into the caller's buffer, which has exactly the selection's
-    /// [shape](Self::selection_shape) and any strides. Cells that no block covers stay as they are.
-    pub fn read_into(
-        &self,
-        selection: &Selection,
-        destination: &mut dyn Destination,
-    ) -> Result<()> {
-        let plan = Plan::new(self, selection, Some(destination.buffer_type()))?;
-        plan::read_into(&[plan], false, destination)
-    }
-
-    /// Reads elements of any type but string as they are stored, in the dataset's
-    /// [`byte_order`](crate::Reader::byte_order). An added last axis counts each element's bytes.
-    pub fn read_bytes(&self, selection: &Selection) -> Result<ArrayD<u8>> {
-        plan::read_new(&[Plan::new(self, selection, None)?], false)
-    }
-
-    /// The shape of what a selection reads.
-    pub fn selection_shape(&self, selection: &Selection) -> Result<Vec<u64>> {
-        Plan::shape_of(self, selection).map(Extents::into_vec)
     }
 
     pub(crate) fn signature(&self) -> Signature {

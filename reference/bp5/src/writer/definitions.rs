@@ -19,7 +19,8 @@ struct Definition {
 #[derive(Default)]
 pub(super) struct Definitions {
     step: u64,
-    variables: IndexMap<Box<str>, Definition, foldhash::fast::RandomState>,
+    /// None for a variable that is only known from a layout.
+    variables: IndexMap<Box<str>, Option<Definition>, foldhash::fast::RandomState>,
     attributes: HashMap<String, ElementType>,
 }
 
@@ -39,6 +40,7 @@ impl Definitions {
         let Some((number, _, known)) = self.variables.get_full(name) else {
             return require_storable(name, "a name").map(|()| None);
         };
+        let Some(known) = known else { return Ok(Some(number)) };
         if !known.signature.reads_like(signature) {
             let is_type = known.signature.element_type != signature.element_type;
             let kind = if is_type { ErrorKind::WrongType } else { ErrorKind::InvalidInput };
@@ -58,18 +60,20 @@ impl Definitions {
 
     /// Returns the variable's number.
     pub fn record(&mut self, name: &str, signature: Signature, shape: &[u64]) -> usize {
-        let definition = Definition { signature, step: self.step, shape: shape.into() };
-        match self.variables.get_full_mut(name) {
-            Some((number, _, known)) => {
-                *known = definition;
-                number
-            }
-            None => self.variables.insert_full(name.into(), definition).0,
-        }
+        let number = self.number(name);
+        self.variables[number] =
+            Some(Definition { signature, step: self.step, shape: shape.into() });
+        number
+    }
+
+    /// The variable's number, which it gets now if it has none.
+    pub fn number(&mut self, name: &str) -> usize {
+        let known = self.variables.get_index_of(name);
+        known.unwrap_or_else(|| self.variables.insert_full(name.into(), None).0)
     }
 
     pub fn name(&self, variable: usize) -> &str {
-        self.variables.get_index(variable).expect("a number that `record` gave").0
+        self.variables.get_index(variable).expect("a number that was given out").0
     }
 
     /// Records an attribute, unless its type changes: ADIOS2 could then not open the dataset.

@@ -80,7 +80,7 @@ impl Coordinator {
             if !committer.has_steps() {
                 let ranks = committer.map.file_of_rank.len();
                 let empty =
-                    |rank| RankState::default().finish_step(rank, 0, &self.definitions, ranks);
+                    |rank| RankState::default().finish_step(rank, ranks, 0, &self.definitions);
                 committer.commit(&Vec::from_iter((0..ranks).map(empty)))?;
             }
             committer.close()
@@ -134,9 +134,11 @@ impl Member {
     /// Joins a dataset that a [`Coordinator`] has opened with the same options.
     pub fn join(path: impl AsRef<Path>, options: &WriterOptions, rank: usize) -> Result<Self> {
         require_a_file_each(options)?;
-        super::require_rank(rank, options)?;
+        options.require_rank(rank)?;
         let files = Files(Arc::new(Directory::create(Directory::open(path)?.path())?));
-        let (state, definitions) = Default::default();
+        let mut definitions = Definitions::default();
+        let state =
+            RankState::resume(&files, rank..rank + 1, options.ranks, &mut definitions)?.remove(0);
         Ok(Self {
             number: rank,
             options: *options,
@@ -160,12 +162,8 @@ impl Member {
     pub fn finish_step(&mut self) -> Result<Part> {
         self.file.finish_step(self.options.durable)?;
         self.definitions.next_step();
-        Ok(self.state.finish_step(
-            self.number,
-            self.file.end(),
-            &self.definitions,
-            self.options.ranks,
-        ))
+        let (ranks, file_end) = (self.options.ranks, self.file.end());
+        Ok(self.state.finish_step(self.number, ranks, file_end, &self.definitions))
     }
 
     /// Closes the rank's data file, before the coordinator closes the dataset. An error means that

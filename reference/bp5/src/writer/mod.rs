@@ -4,6 +4,7 @@ mod block_list;
 mod commit;
 mod definitions;
 pub mod distributed;
+mod fields;
 mod growing_file;
 mod options;
 mod part;
@@ -14,6 +15,7 @@ mod rank_state;
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use commit::Committer;
 use definitions::Definitions;
@@ -23,7 +25,7 @@ pub use placement::{Operator, Placement};
 pub use rank::Rank;
 use rank_state::RankState;
 
-use crate::store::Files;
+use crate::store::{Files, Store};
 use crate::{Attribute, Error, Result, Rule, Source, Value};
 
 /// Writes a dataset, for one rank or for several in one process.
@@ -60,6 +62,19 @@ pub struct Writer {
     is_closed: bool,
 }
 
+impl WriterOptions {
+    /// Opens the dataset at `path`. If another writer of this crate has it open, that is
+    /// [`ErrorKind::Conflict`](crate::ErrorKind::Conflict) and nothing is changed.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Writer> {
+        Writer::new(self.files(path.as_ref())?, self)
+    }
+
+    /// Opens the dataset in any [`Store`].
+    pub fn open_store(&self, store: impl Store + 'static) -> Result<Writer> {
+        Writer::new(Files(Arc::new(store)), self)
+    }
+}
+
 impl Writer {
     /// Creates a dataset of one rank, replacing any at `path`. [`WriterOptions`] offers the rest.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
@@ -67,13 +82,13 @@ impl Writer {
     }
 
     fn new(files: Files, options: &WriterOptions) -> Result<Self> {
-        let (committer, definitions) = Committer::open(&files, options)?;
+        let (committer, mut definitions) = Committer::open(&files, options)?;
         let file_count = options.file_count()?;
         let data_files = (0..file_count).map(|number| DataFile::open(&files, number, file_count));
         Ok(Self {
             options: *options,
             data_files: data_files.collect::<Result<_>>()?,
-            ranks: (0..options.ranks).map(|_| RankState::default()).collect(),
+            ranks: RankState::resume(&files, 0..options.ranks, options.ranks, &mut definitions)?,
             committer,
             definitions,
             is_closed: false,
@@ -82,7 +97,7 @@ impl Writer {
 
     /// One rank, to put things into the current step.
     pub fn rank(&mut self, rank: usize) -> Result<Rank<'_>> {
-        require_rank(rank, &self.options)?;
+        self.options.require_rank(rank)?;
         self.committer.guarded(|_| Ok(()))?;
         Ok(Rank {
             state: &mut self.ranks[rank],
@@ -126,12 +141,8 @@ impl Writer {
             }
             let ranks = self.ranks.iter_mut().zip(&committer.map.file_of_rank).enumerate();
             let finish = |(rank, (state, &file)): (usize, (&mut RankState, &u64))| {
-                state.finish_step(
-                    rank,
-                    self.data_files[file as usize].end(),
-                    &self.definitions,
-                    self.options.ranks,
-                )
+                let file_end = self.data_files[file as usize].end();
+                state.finish_step(rank, self.options.ranks, file_end, &self.definitions)
             };
             let parts: Vec<_> = ranks.map(finish).collect();
             committer.commit(&parts)
@@ -155,7 +166,9 @@ impl Writer {
 
     fn finish(&mut self) -> Result<()> {
         self.is_closed = true;
-        if self.ranks.iter().any(RankState::has_variables) || !self.committer.has_steps() {
+        if self.ranks.iter().any(|rank| rank.variables.has_any_present())
+            || !self.committer.has_steps()
+        {
             self.end_step()?;
         }
         self.committer.guarded(Committer::close)?;
@@ -173,8 +186,10 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        let is_within_step =
-            self.ranks.iter().any(|rank| rank.has_variables() || !rank.attributes.is_empty());
+        let is_within_step = self
+            .ranks
+            .iter()
+            .any(|rank| rank.variables.has_any_present() || !rank.attributes.is_empty());
         if !self.is_closed && !is_within_step && !std::thread::panicking() {
             let _reported_only_by_close = self.finish();
         }
@@ -184,15 +199,5 @@ impl Drop for Writer {
 impl fmt::Debug for Writer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Writer").field("options", &self.options).finish_non_exhaustive()
-    }
-}
-
-fn require_rank(rank: usize, options: &WriterOptions) -> Result<()> {
-    match rank < options.ranks {
-        true => Ok(()),
-        false => Err(Error::invalid(
-            Rule::WriterMap,
-            format!("there is no rank {rank} among {}", options.ranks),
-        )),
     }
 }

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::store::{Directory, Files, Store};
-use crate::{ArrayOrder, Error, ErrorKind, Result, Rule, Writer};
+use crate::store::{Directory, Files};
+use crate::{ArrayOrder, Error, ErrorKind, Result, Rule};
 
 /// What becomes of a dataset that is already there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,7 +20,7 @@ pub enum Mode {
     AppendAfter(usize),
 }
 
-/// The settings of a [`Writer`].
+/// The settings of a [`Writer`](crate::Writer).
 ///
 /// ```no_run
 /// use bp5::{Mode, WriterOptions};
@@ -96,17 +96,6 @@ impl WriterOptions {
         Self { flatten_steps, ..self }
     }
 
-    /// Opens the dataset at `path`. If another writer of this crate has it open, that is
-    /// [`ErrorKind::Conflict`] and nothing is changed.
-    pub fn open(&self, path: impl AsRef<Path>) -> Result<Writer> {
-        Writer::new(self.files(path.as_ref())?, self)
-    }
-
-    /// Opens the dataset in any [`Store`].
-    pub fn open_store(&self, store: impl Store + 'static) -> Result<Writer> {
-        Writer::new(Files(Arc::new(store)), self)
-    }
-
     pub(super) fn files(&self, path: &Path) -> Result<Files> {
         self.file_count()?;
         let is_occupied =
@@ -122,6 +111,16 @@ impl WriterOptions {
             _ => Directory::create(path),
         };
         Ok(Files(Arc::new(directory?)))
+    }
+
+    pub(super) fn require_rank(&self, rank: usize) -> Result<()> {
+        match self.ranks {
+            ranks if rank < ranks => Ok(()),
+            ranks => Err(Error::invalid(
+                Rule::WriterMap,
+                format!("there is no rank {rank} among {ranks}"),
+            )),
+        }
     }
 
     pub(super) fn file_count(&self) -> Result<usize> {

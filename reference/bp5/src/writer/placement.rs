@@ -1,8 +1,7 @@
 //! Where a block goes in its array, and how it is stored.
 
-use crate::buffer::{Extents, volume};
+use crate::buffer::{Extents, is_inside, volume};
 use crate::format::array_entry::JOINED;
-use crate::reader::shape::is_inside;
 use crate::{ElementType, Error, ErrorKind, Result, Rule, VariableKind, limits};
 
 /// What encodes a block's elements on their way to the file.

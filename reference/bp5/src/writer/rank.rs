@@ -82,7 +82,7 @@ impl Rank<'_> {
             .and_then(|()| self.definitions.check(name, signature, None))
             .map_err(|error| error.within(format_args!("variable {name:?}")))?;
         let variable = self.definitions.record(name, signature, &[]);
-        self.state.set_value(variable, signature, value);
+        self.state.variables.set_value(variable, signature, value);
         Ok(())
     }
 
@@ -100,7 +100,9 @@ impl Rank<'_> {
             Extras { operator: placement.operator.is_some(), statistics: self.options.statistics };
         let known =
             self.definitions.check(name, signature, (!placement.may_overhang).then_some(&shape))?;
-        if known.and_then(|known| self.state.extras(known)).is_some_and(|earlier| earlier != extras)
+        if known
+            .and_then(|known| self.state.variables.extras(known))
+            .is_some_and(|earlier| earlier != extras)
         {
             return Err(Error::invalid(
                 Rule::OperatorChange,
@@ -121,7 +123,7 @@ impl Rank<'_> {
             payload_size,
             min_max,
         };
-        self.state.add_block(variable, signature, extras, block);
+        self.state.variables.add_block(variable, signature, extras, block);
         Ok(())
     }
 

@@ -1,41 +1,21 @@
-//! What one rank has put since the last step ended, and the layout in which it will record that.
+//! What one rank has put since the last step ended.
 
 use std::collections::BTreeMap;
 use std::mem;
 use std::ops::Range;
-use std::sync::Arc;
 
-use indexmap::IndexMap;
-
-use super::block_list::{BlockList, NewBlock};
 use super::definitions::Definitions;
+use super::fields::{Encoded, Fields};
 use super::part::Part;
-use crate::format::array_entry::{ArrayEntry, Extras};
 use crate::format::attributes;
-use crate::format::field_name::{Declaration, Signature};
-use crate::format::variables::{Content, VariableEncoder};
-use crate::{Attribute, Value};
-
-/// A layout keeps the variables of earlier steps, so that it can stay the same when they skip a
-/// step. It sheds them beyond this many, or a new name in each step would cost quadratic space.
-/// Only a lone rank does: where another rank writes a variable, ADIOS2 looks for it in this rank's
-/// record at the offset that it once had.
-const MOST_IDLE_VARIABLES: usize = 64;
-
-struct Written {
-    signature: Signature,
-    extras: Extras,
-    /// Whether the variable has been put in this step. If not, its content is only spare capacity.
-    is_present: bool,
-    content: Content<BlockList>,
-}
+use crate::format::index::HEADER_LENGTH;
+use crate::reader::stored_step::StoredStep;
+use crate::store::Files;
+use crate::{Attribute, FileName, Reader, Result};
 
 #[derive(Default)]
 pub(super) struct RankState {
-    /// By their numbers among the [`Definitions`].
-    variables: IndexMap<usize, Written, foldhash::fast::RandomState>,
-    /// None when a variable has been added or changed since the layout was made.
-    encoder: Option<VariableEncoder>,
+    pub variables: Fields,
     pub attributes: BTreeMap<String, Attribute>,
     /// A position and a length for each flush so far.
     flushed: Vec<u64>,
@@ -45,51 +25,34 @@ pub(super) struct RankState {
 }
 
 impl RankState {
-    /// The optional members of an array's entry, if it has blocks in this step.
-    pub fn extras(&self, variable: usize) -> Option<Extras> {
-        self.variables
-            .get(&variable)
-            .filter(|written| written.is_present)
-            .map(|written| written.extras)
-    }
-
-    pub fn set_value(&mut self, variable: usize, signature: Signature, value: Value) {
-        *self.content(variable, signature, Extras::default()) = Content::Value(value);
-    }
-
-    pub fn add_block(
-        &mut self,
-        variable: usize,
-        signature: Signature,
-        extras: Extras,
-        block: NewBlock<'_>,
-    ) {
-        match self.content(variable, signature, extras) {
-            Content::Array(blocks) => blocks.push(block),
-            Content::Value(_) => unreachable!("a value is refused where it would become an array"),
+    /// The `wanted` among `ranks`, each with the fields of the last step in which it took part.
+    pub fn resume(
+        files: &Files,
+        mut wanted: Range<usize>,
+        ranks: usize,
+        definitions: &mut Definitions,
+    ) -> Result<Vec<Self>> {
+        let mut states = Vec::new();
+        if files.length_if_present(FileName::Index)? > Some(HEADER_LENGTH) {
+            let reader = Reader::from_files(files.clone())?;
+            for (number, step) in reader.index.steps.iter().enumerate().rev() {
+                let taking_part = wanted.start..wanted.end.min(step.record.ranks());
+                if taking_part.is_empty() {
+                    continue;
+                }
+                let step = StoredStep::read(&reader.dataset, &reader.index, number)?;
+                // A rank that was alone may have given the places of fields that it shed to others.
+                let shift =
+                    if step.ranks() == 1 && ranks > 1 { largest_struct(&reader) } else { 0 };
+                wanted.start = taking_part.end;
+                states.extend(taking_part.map(|rank| {
+                    let fields = step.layout(rank).map(|of| Fields::resume(of, shift, definitions));
+                    Self { variables: fields.unwrap_or_default(), ..Self::default() }
+                }));
+            }
         }
-    }
-
-    fn content(
-        &mut self,
-        variable: usize,
-        signature: Signature,
-        extras: Extras,
-    ) -> &mut Content<BlockList> {
-        let written = self.variables.entry(variable).or_insert_with(|| {
-            self.encoder = None;
-            let content = Content::Array(BlockList::default());
-            Written { signature, extras, is_present: false, content }
-        });
-        if mem::replace(&mut written.extras, extras) != extras {
-            self.encoder = None;
-        }
-        written.is_present = true;
-        &mut written.content
-    }
-
-    pub fn has_variables(&self) -> bool {
-        self.variables.values().any(|written| written.is_present)
+        states.extend(wanted.map(|_| Self::default()));
+        Ok(states)
     }
 
     /// Adds a block's bytes to the current segment, and returns the block's location.
@@ -106,51 +69,33 @@ impl RankState {
         self.flushed_length += segment.end - segment.start;
     }
 
+    /// The part of `rank`, one of `ranks`.
     pub fn finish_step(
         &mut self,
         rank: usize,
+        ranks: usize,
         file_end: u64,
         definitions: &Definitions,
-        ranks: usize,
     ) -> Part {
         self.end_segment(file_end);
-        let data_size = mem::take(&mut self.flushed_length);
         let mut segments = mem::take(&mut self.flushed);
         segments.pop();
 
-        let idle = || self.variables.values().filter(|written| !written.is_present).count();
-        if ranks == 1 && self.encoder.is_none() && idle() > MOST_IDLE_VARIABLES {
-            self.variables.retain(|_, written| written.is_present);
+        if ranks == 1 {
+            self.variables.shed_idle();
         }
-        let fields = self.variables.iter().map(|(&variable, Written { signature, extras, .. })| {
-            let name = definitions.name(variable).to_owned();
-            (Declaration::new(name, signature.kind, signature.element_type), *extras)
-        });
-        let encoder = self.encoder.get_or_insert_with(|| VariableEncoder::new(fields));
-        let mut record = encoder.begin(data_size, self.variables.values().map(|of| of.is_present));
-        let mut entry = ArrayEntry::default();
-        for (field, written) in self.variables.values_mut().enumerate() {
-            let content = match &mut written.content {
-                _ if !mem::take(&mut written.is_present) => continue,
-                Content::Value(value) => Content::Value(value.clone()),
-                Content::Array(blocks) => {
-                    blocks.drain_into(&mut entry, written.signature, written.extras);
-                    Content::Array(&entry)
-                }
-            };
-            encoder.put(&mut record, field, &content);
-        }
-
+        let Encoded { layout_id, layout, record } =
+            self.variables.drain(mem::take(&mut self.flushed_length), definitions);
         let attributes = mem::take(&mut self.attributes);
         let attributes =
             if attributes.is_empty() { Vec::new() } else { attributes::encode(&attributes) };
-        Part {
-            rank,
-            layout_id: encoder.id,
-            layout: Arc::clone(&encoder.description),
-            variables: record.finish(),
-            attributes,
-            segments,
-        }
+        Part { rank, layout_id, layout, variables: record, attributes, segments }
     }
+}
+
+/// A layout that does not decode, or that no record could hold, is one that no step uses.
+fn largest_struct(reader: &Reader) -> u64 {
+    let layouts = &reader.dataset.layouts;
+    let sizes = layouts.ids().into_iter().flat_map(|id| layouts.with(id, |of| Ok(of.top.size)));
+    sizes.filter(|&size| size <= reader.index.metadata_end()).max().unwrap_or(0)
 }

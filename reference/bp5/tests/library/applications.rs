@@ -1,6 +1,7 @@
 //! The output of real applications, held to what ADIOS2 reads from it.
 
-use bp5::{Complex, Reader, Selection};
+use bp5::{Complex, ElementType, Reader, Selection, Variable};
+use ndarray::ArrayD;
 
 /// Each golden dataset's steps, its blocks, and the digest of all their elements as the C++ API of
 /// ADIOS2 2.10.1 gives them: by step, then by name, then by block.
@@ -18,6 +19,14 @@ fn digest(digest: u64, part: f64) -> u64 {
     digest.wrapping_mul(31).wrapping_add(part.to_bits()).wrapping_add(1).rotate_left(7)
 }
 
+/// The digests round the particles' IDs, which the library's own conversion refuses to do.
+fn as_complex(variable: &Variable, selection: Selection) -> bp5::Result<ArrayD<Complex<f64>>> {
+    match variable.element_type() {
+        ElementType::U64 => Ok(variable.read(&selection)?.mapv(|id: u64| (id as f64).into())),
+        _ => variable.read(&selection.converted()),
+    }
+}
+
 #[test]
 fn every_element_is_the_one_that_adios2_reads() -> bp5::Result<()> {
     let folder = tempfile::tempdir().unwrap();
@@ -32,8 +41,7 @@ fn every_element_is_the_one_that_adios2_reads() -> bp5::Result<()> {
                 let variable = step.variable(&name)?;
                 let count = if variable.value().is_some() { 1 } else { variable.blocks().count() };
                 for block in 0..count {
-                    let cells =
-                        variable.read::<Complex<f64>>(&Selection::block(block).converted())?;
+                    let cells = as_complex(&variable, Selection::block(block))?;
                     elements = cells.iter().flat_map(|z| [z.re, z.im]).fold(elements, digest);
                 }
                 blocks += count;

@@ -12,6 +12,7 @@ mod distributed;
 mod extra_datasets;
 mod lagging;
 mod live;
+mod offsets;
 #[cfg(feature = "operators")]
 mod operators;
 mod other_writers;

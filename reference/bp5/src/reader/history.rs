@@ -3,6 +3,7 @@
 //! Each takes a pass over the metadata, so it is gathered on first use and extended from there.
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use foldhash::HashMap;
 
@@ -21,7 +22,13 @@ pub struct VariableSummary {
 }
 
 #[derive(Default)]
-pub(crate) struct VariableHistory {
+pub(super) struct History {
+    pub variables: Mutex<VariableHistory>,
+    pub attributes: Mutex<AttributeHistory>,
+}
+
+#[derive(Default)]
+pub(super) struct VariableHistory {
     pub steps_seen: usize,
     pub variables: HashMap<String, VariableSummary>,
 }
@@ -50,7 +57,7 @@ impl VariableHistory {
 }
 
 #[derive(Default)]
-pub(crate) struct AttributeHistory {
+pub(super) struct AttributeHistory {
     pub steps_seen: usize,
     /// Each value that an attribute has had, with the step that set it.
     changes: BTreeMap<String, Vec<(usize, Attribute)>>,
