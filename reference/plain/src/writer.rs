@@ -79,14 +79,27 @@ pub struct Writer {
 /// What one rank has put.
 #[derive(Debug, Default)]
 struct Rank {
-    /// Every variable that it has ever put keeps a field, and those of this step have a content.
-    fields: BTreeMap<String, (Declaration, Extras)>,
+    /// Every variable that it has ever put keeps its place in the record, as ADIOS2 needs.
+    fields: Vec<(Declaration, Extras)>,
+    field_numbers: HashMap<String, usize>,
+    /// Those of this step.
     contents: HashMap<String, Content>,
     /// The blocks since the last flush, and the bytes before them.
     buffer: Vec<u8>,
     flushed: u64,
     /// A position and a length for each flush.
     segments: Vec<u64>,
+}
+
+impl Rank {
+    /// The extras of a variable's field, which is added as the last if it is new.
+    fn field(&mut self, declaration: Declaration) -> &mut Extras {
+        let number = self.field_numbers.entry(declaration.name.clone()).or_insert_with(|| {
+            self.fields.push((declaration, Extras::default()));
+            self.fields.len() - 1
+        });
+        &mut self.fields[*number].1
+    }
 }
 
 impl Writer {
@@ -157,7 +170,7 @@ impl Writer {
         require_storable(name, value.element_type(), std::slice::from_ref(&value))?;
         let declaration = Declaration::new(name.to_owned(), kind, value.element_type());
         let rank = self.declare(rank, &declaration, 0)?;
-        rank.fields.insert(name.to_owned(), (declaration, Extras::default()));
+        rank.field(declaration);
         rank.contents.insert(name.to_owned(), Content::Value(value));
         Ok(())
     }
@@ -180,13 +193,18 @@ impl Writer {
 
         let declaration = Declaration::new(name.to_owned(), kind, T::TYPE);
         let rank = self.declare(rank, &declaration, count.len())?;
+        let is_first = !rank.contents.contains_key(name);
+        let declared = rank.field(declaration);
+        if is_first {
+            *declared = extras;
+        }
+        let is_stored_alike = *declared == extras;
         let first = rank.contents.entry(name.to_owned()).or_insert_with(|| {
-            rank.fields.insert(name.to_owned(), (declaration, extras));
             let (dimensions, shape) = (count.len(), shape.clone());
             Content::Array(ArrayEntry { dimensions, shape, ..ArrayEntry::default() })
         });
         let entry = match first {
-            Content::Array(entry) if entry.shape == shape && rank.fields[name].1 == extras => entry,
+            Content::Array(entry) if entry.shape == shape && is_stored_alike => entry,
             _ => {
                 let message =
                     format!("within a step, the blocks of {name:?} differ in shape or operator");
@@ -242,14 +260,14 @@ impl Writer {
 
         let (mut layouts, mut records, mut segments) = (Vec::new(), Vec::new(), Vec::new());
         for rank in &mut self.ranks {
-            let layout =
-                VariableEncoder::new(rank.fields.values().map(|(it, extras)| (it, *extras)));
-            let contents = rank.fields.keys().map(|name| rank.contents.get(name));
+            let layout = VariableEncoder::new(rank.fields.iter().map(|(it, extras)| (it, *extras)));
+            let contents = rank.fields.iter().map(|(it, _)| rank.contents.get(&it.name));
             records.push(layout.encode(rank.flushed, contents));
             layouts.push((layout.id, layout.description.to_vec()));
             // The last segment's length is not stored.
             segments.extend(&rank.segments[..rank.segments.len() - 1]);
-            *rank = Rank { fields: mem::take(&mut rank.fields), ..Rank::default() };
+            let Rank { fields, field_numbers, .. } = mem::take(rank);
+            *rank = Rank { fields, field_numbers, ..Rank::default() };
         }
         if !self.attributes.is_empty() {
             records.push(attributes::encode(&mem::take(&mut self.attributes)));
