@@ -6,6 +6,7 @@ mod cross;
 mod fuzz;
 mod golden;
 mod history;
+mod mutants;
 mod provision;
 mod spec;
 
@@ -26,6 +27,7 @@ enum Task {
     Fuzz(fuzz::Fuzz),
     Golden(golden::Golden),
     History(history::History),
+    Mutants(mutants::Mutants),
     Spec(spec::Spec),
 }
 
@@ -37,6 +39,7 @@ fn main() -> ExitCode {
         Task::Fuzz(task) => task.run(),
         Task::Golden(task) => in_workspace(|sh| task.run(sh)),
         Task::History(task) => in_workspace(|sh| task.run(sh)),
+        Task::Mutants(task) => in_workspace(|sh| task.run(sh)),
         Task::Spec(task) => in_workspace(|sh| task.run(sh)),
     }
 }
