@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Holds the public Rust API to that of the last release.
+# Holds the public Rust API to that of the last release. Usage: ci/semver.sh [--prepare]
 source "$(dirname "$0")/common.sh"
 
 released=4b23ac9
 
 need_cargo cargo-semver-checks 0.51.0
+[[ ${1:-} != --prepare ]] || exit 0
 work=$target/semver
 rm -rf "$work/released" "$work/current"
 mkdir -p "$work/released" "$work/current"

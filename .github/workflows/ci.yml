@@ -33,11 +33,13 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stage: [lint-rust, lint-scripts, adapters, browser, python, fuzz, install]
+        stage: [lint-rust, semver, lint-scripts, adapters, browser, python, fuzz, install]
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run ${{ matrix.stage }}
 

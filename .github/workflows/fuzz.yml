@@ -15,7 +15,9 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [index, layouts, records, dataset, scenario, payload]
+        target:
+          [index, layouts, records, payload, dataset, query, explain, append, salvage, repair, diff,
+           differential, scenario, scenario_file, known_failures, reply]
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install nightly --profile minimal
@@ -25,7 +27,7 @@ jobs:
           path: fuzz/corpus/${{ matrix.target }}
           key: corpus-${{ matrix.target }}-${{ github.run_id }}
           restore-keys: corpus-${{ matrix.target }}-
-      - run: cargo xtask fuzz ${{ matrix.target }} --seconds 7200
+      - run: cargo xtask fuzz ${{ matrix.target }} --seconds 7200 --save
       - uses: actions/cache/save@v4
         if: always()
         with:
@@ -36,3 +38,10 @@ jobs:
         with:
           name: findings-${{ matrix.target }}
           path: fuzz/artifacts/${{ matrix.target }}
+
+  mutants:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo xtask mutants --seed ${{ github.run_number }}
