@@ -46,7 +46,8 @@ make_conda() {
 
 # These programs run briefly, so compiling them well would cost more than it saves.
 make_cargo() {
-    CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug --root "$@"
+    CARGO_PROFILE_DEV_DEBUG=false cargo install --quiet --locked --debug \
+        --config 'profile.dev.package."*".opt-level=0' --root "$@"
 }
 
 make_python() {

@@ -209,7 +209,7 @@ rules! {
     "SEL-2" BlockSelection Required(SELECTION)
         "A block selection gives that block as it was written."
     "SEL-3" StepSelection Required(AS_WRITTEN)
-        "A range of steps counts only those in which the variable is present, and packs them one after another. Its shape must be the same in all of them."
+        "A range of steps counts only those in which the variable is present, and packs them one after another. What is selected must have the same extents in all of them."
     "SEL-4" SelectionBounds Recommended
         "A selection outside the shape, the blocks or the steps is refused."
 
