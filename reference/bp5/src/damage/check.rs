@@ -107,6 +107,16 @@ pub struct Inspected {
     pub attributes: Vec<(String, Attribute)>,
 }
 
+impl From<Examined> for Inspected {
+    fn from(step: Examined) -> Self {
+        let named = step.damage().filter_map(|flaw| step.name_in(&flaw.scope));
+        let mut damaged: Vec<_> = named.map(str::to_owned).collect();
+        damaged.dedup();
+        let (number, whole) = (step.number, step.whole().cloned());
+        Self { number, whole, step: step.step, damaged, attributes: step.attributes }
+    }
+}
+
 /// A check, to be run on a dataset.
 ///
 /// ```no_run
@@ -164,24 +174,20 @@ impl<'a> Check<'a> {
         mut visit: impl FnMut(Inspected) -> Result<()>,
     ) -> Result<Report> {
         let plan = Plan::new(&Files(Arc::new(Directory::open(path)?)), &Hints::default())?;
-        self.as_indexed(&plan, &mut |step, report| {
+        let report = self.as_indexed(&plan, &mut |step, report| {
             report.findings.retain(|finding| finding.severity == Severity::Error);
             report.findings.truncate(1);
-            let mut damaged: Vec<_> = step
-                .damage()
-                .filter_map(|flaw| step.name_in(&flaw.scope))
-                .map(str::to_owned)
-                .collect();
-            damaged.dedup();
-            let (number, whole) = (step.number, step.whole().cloned());
-            visit(Inspected {
-                number,
-                whole,
-                step: step.step,
-                damaged,
-                attributes: step.attributes,
-            })
-        })
+            visit(step.into())
+        })?;
+        // No reader gets to the steps beyond the damage, but their metadata may well be there.
+        if let Some(damage) = report.findings.iter().find(|it| it.severity == Severity::Error) {
+            for number in report.steps..plan.steps() {
+                let mut step = Examined::decode(&plan.reader, number, false);
+                step.add(Scope::Step, damage.problem.clone());
+                visit(step.into())?;
+            }
+        }
+        plan.view.require_read().map(|()| report)
     }
 
     pub(crate) fn run_files(mut self, files: &Files) -> Result<Report> {
@@ -294,13 +300,13 @@ impl<'a> Check<'a> {
 }
 
 /// ADIOS2 appends at the end of each file, whatever lies there, and reads `md.0` as if it had no
-/// gap. Nor does it open a dataset in which an attribute changes its type.
+/// gap. Nor does it open a dataset in which an attribute changes its type. A layout that has changed
+/// would hold for the new steps too.
 fn hinders_adios2(finding: &Finding) -> bool {
-    use Rule::{AttributeValue, Commit, LayoutEntry, PartialIndexRecord, StepPacking};
-    matches!(
-        finding.problem.rule(),
-        Some(PartialIndexRecord | LayoutEntry | StepPacking | Commit | AttributeValue)
-    )
+    use Rule::*;
+    let hindrances =
+        [PartialIndexRecord, LayoutEntry, LayoutId, StepPacking, Commit, AttributeTypeChange];
+    finding.problem.rule().is_some_and(|rule| hindrances.contains(&rule))
 }
 
 /// What keeps steps that are each whole from being shown as one.

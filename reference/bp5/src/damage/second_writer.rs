@@ -109,7 +109,7 @@ fn candidates<'a>(scan: &Scan<'a>) -> impl Iterator<Item = (u64, StepRecord, Cur
 fn is_stray(scan: &Scan<'_>, offset: u64, record: &StepRecord) -> bool {
     let is_in_metadata = scan.witness.confirms(record);
     let Some(stop) = scan.stopped_at().filter(|&stop| stop <= offset) else {
-        return is_in_metadata;
+        return is_in_metadata && !completes_torn_record(scan, offset, record);
     };
     let has_other_ranks = scan.map.as_ref().map(|map| map.file_of_rank.len() != record.ranks());
     match has_other_ranks {
@@ -121,6 +121,15 @@ fn is_stray(scan: &Scan<'_>, offset: u64, record: &StepRecord) -> bool {
         Some(true) => is_in_metadata,
         Some(false) | None => is_in_metadata && !continues_metadata(scan, record),
     }
+}
+
+/// Whether this is the next step, which a restart appended to a record that a kill had torn.
+fn completes_torn_record(scan: &Scan<'_>, offset: u64, record: &StepRecord) -> bool {
+    scan.steps.last().is_some_and(|torn| {
+        (torn.extent.start + STEP_PREFIX_LENGTH..torn.extent.end).contains(&offset)
+            && (torn.record.ranks(), torn.record.metadata.end)
+                == (record.ranks(), record.metadata.start)
+    })
 }
 
 /// Whether `md.0` leads on from the last good step to this one, as it does to a step of its own.

@@ -137,6 +137,10 @@ fn keep(
         files.sync(FileName::Index)?;
     }
     files.set_length(FileName::Metadata, last.record.metadata.end)?;
+    // Steps that came back after a power cut would look like ones that the index has lost.
+    if options.durable {
+        files.sync(FileName::Metadata)?;
+    }
     files.set_length(FileName::Layouts, layouts_end)?;
     for file in files.list()? {
         if let FileName::Data(number) = file

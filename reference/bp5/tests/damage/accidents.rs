@@ -139,7 +139,7 @@ fn a_read_that_fails_is_never_taken_for_damage() {
         |store| Check::new().data(true).run_store(store).map(drop),
         |store| Salvage::new().run_store(store, Memory::default()).map(drop),
         |store| Repair::new().run_store(store).map(drop),
-        |store| Run::SIMPLE.options().mode(Mode::AppendAfter(1)).open_store(store).map(drop),
+        |store| Run::SIMPLE.options().mode(Mode::AppendAfter(1)).open_store(store)?.close(),
     ];
     for dataset in [shortened(&sound, FileName::Index, 10), sound] {
         for (number, tool) in tools.into_iter().enumerate() {

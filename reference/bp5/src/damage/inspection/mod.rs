@@ -208,7 +208,7 @@ impl<'a> Inspection<'a> {
                     "step {number}: the attribute {name:?} was {before} and is now {now}, so ADIOS2 \
                      cannot open the dataset"
                 );
-                let problem = Error::damaged(Rule::AttributeValue, message);
+                let problem = Error::damaged(Rule::AttributeTypeChange, message);
                 found.push((Scope::Attributes, problem.at(FileName::Metadata, start)));
             }
         }

@@ -13,6 +13,8 @@ use crate::{Block, Error, FileName, Rule, Variable, VariableKind};
 
 /// The least that a disk loses at once.
 const SECTOR_BYTES: u64 = 512;
+/// Many a sound step ends in fewer zeros than this: the start and location of its last block.
+const TELLING_ZEROS: u64 = 64;
 
 /// `located` has the step's blocks in the order of their files and positions.
 pub(super) fn find(examined: &Examined, located: &[Located<'_>]) -> Vec<(Scope, Error)> {
@@ -35,8 +37,11 @@ pub(super) fn find(examined: &Examined, located: &[Located<'_>]) -> Vec<(Scope, 
         matches!(flaw.scope, Scope::Variable(_)) && flaw.problem.file() != Some(FileName::Metadata)
     });
     let blocks = examined.blocks_by_rank();
+    // ADIOS2 2.8 stores another number as the size of a rank's data.
+    let has_true_sizes = stored.dataset.header.writer_version.is_none_or(|it| it >= (2, 9));
     for (rank, record) in stored.variable_records().flatten().filter(|_| is_complete) {
-        if has_hole(stored, rank, &blocks[rank], record.data_size().unwrap_or(0), located) {
+        let size = record.data_size().ok().filter(|_| has_true_sizes).unwrap_or(0);
+        if has_hole(stored, rank, &blocks[rank], size, located) {
             clues[rank].push("its blocks do not add up to the data that it wrote");
         }
     }
@@ -47,6 +52,7 @@ pub(super) fn find(examined: &Examined, located: &[Located<'_>]) -> Vec<(Scope, 
         let start = |rank| stored.cursor().offset() + stored.table.variable_record_offset(rank);
         let record = start(rank)..start(rank + 1);
         let zeros = clues.first().and_then(|_| zeroed_sector(stored, record.clone()));
+        let zeros = zeros.filter(|at| at + TELLING_ZEROS <= stored.indexed.record.metadata.end);
         clues.extend(zeros.map(|_| "its record holds a run of zeros here"));
         let problem = || damaged(zeros.unwrap_or(record.start), &clues);
         (clues.len() > 1)
@@ -113,7 +119,7 @@ fn has_hole(
     let ends = blocks.iter().map(|block| block.location().saturating_add(block.stored_length()));
     let starts =
         blocks.iter().map(|block| (block.location(), block.variable.element_type().size()));
-    // A size of 0 says nothing, and neither does the small number that ADIOS2 2.8 puts there.
+    // A size of 0 says nothing.
     let mut gaps = [0].into_iter().chain(ends).zip(starts.chain([(size, 0)]));
     gaps.any(|(end, (next, alignment))| {
         let is_padding = |unit| end.checked_next_multiple_of(unit) == Some(next);
