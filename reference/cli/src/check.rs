@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bp5::check::{Finding, Report, Severity};
+use bp5::{FileName, Rule};
 use serde::Serialize;
 use serde_json::json;
 
+use crate::choice::Steps;
 use crate::progress::Progress;
 use crate::terminal::Terminal;
 use crate::words::{self, Folded, counted};
@@ -22,7 +24,7 @@ pub struct Check {
     #[arg(long)]
     data: bool,
     /// Read the data of these steps only: N, FIRST-LAST or FIRST-
-    #[arg(long, value_name = "RANGE", requires = "data", value_parser = words::step_range)]
+    #[arg(long, value_name = "RANGE", requires = "data", value_parser = Steps::from_the_start)]
     steps: Option<Range<usize>>,
     /// Exit with 1 on warnings too
     #[arg(long)]
@@ -117,6 +119,7 @@ impl Check {
         findings(out, &report.findings);
         let (steps, whole) = (counted(report.steps, "step"), words::steps(&report.whole_steps));
         out.line(match report.is_sound() {
+            true if !report.safe_to_append => format!("Sound, with warnings: {steps}."),
             true if report.verified_blocks < report.blocks => {
                 format!("Sound as far as can be told: {steps}.")
             }
@@ -140,8 +143,11 @@ impl Check {
         if report.steps > 0 && report.is_sound() && !report.closed {
             out.line("If its writer is gone, ADIOS2 may wait for ever at the last step.");
         }
-        if report.findings.iter().any(|found| found.problem.file() == Some(bp5::FileName::Layouts))
-        {
+        let is_unclosed = |found: &Finding| found.problem.rule() == Some(Rule::UnclosedDataset);
+        if !report.is_sound() && report.findings.iter().any(is_unclosed) {
+            out.line("If its writer is still running, a file that ends early may only lag behind.");
+        }
+        if report.findings.iter().any(|found| found.problem.file() == Some(FileName::Layouts)) {
             out.line("`bp5 repair --layouts-from OTHER PATH` takes layouts from another run of the same program.");
         }
         let recoverable = words::steps(&report.recoverable_steps);

@@ -65,6 +65,12 @@ impl FromStr for Steps {
 impl Steps {
     pub const ALL: Self = Self { first: Index(0), last: None };
 
+    /// For a dataset that may be damaged, so that which step is its last is in doubt.
+    pub fn from_the_start(text: &str) -> Result<Range<usize>, &'static str> {
+        let steps = text.parse::<Self>().ok().and_then(|steps| steps.among(0).ok());
+        steps.ok_or("expected N, FIRST-LAST or FIRST-")
+    }
+
     /// The steps of a dataset that has `count`. Those named may be past its last, and a range that
     /// names no last step ends at `usize::MAX`.
     pub fn among(self, count: usize) -> Result<Range<usize>> {

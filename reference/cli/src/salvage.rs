@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use bp5::salvage::Report;
 
+use crate::choice::Steps;
 use crate::progress::Progress;
 use crate::terminal::Terminal;
 use crate::{Status, outcome, words};
@@ -28,7 +29,7 @@ pub struct Salvage {
     #[arg(long, conflicts_with = "keep_numbers")]
     renumber: bool,
     /// Copy only these steps: N, FIRST-LAST or FIRST-
-    #[arg(long, value_name = "RANGE", value_parser = words::step_range)]
+    #[arg(long, value_name = "RANGE", value_parser = Steps::from_the_start)]
     steps: Option<Range<usize>>,
     /// Say what would be kept and lost, and write nothing
     #[arg(long)]

@@ -9,7 +9,7 @@ use std::ops::Range;
 use bp5::{ElementType, Error, FileName, Rule};
 
 pub const ASK_CHECK: &str =
-    "`bp5 check` tells which steps are whole, and `bp5 salvage` copies them to a new dataset";
+    "`bp5 check` tells which steps are whole, and whether `bp5 repair` or `bp5 salvage` saves more";
 
 /// A count with its noun, such as `1 step` or `2 steps`.
 pub fn counted(count: impl Display, noun: &str) -> String {
@@ -43,15 +43,6 @@ pub fn numbered(noun: &str, of: &[Range<usize>]) -> String {
         [run] if run.len() == 1 => format!("{noun} {}", run.start),
         _ => format!("{noun}s {}", runs(of)),
     }
-}
-
-/// Parses `N`, `FIRST-LAST` or `FIRST-`.
-pub fn step_range(text: &str) -> Result<Range<usize>, &'static str> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let last = if last.is_empty() { Ok(usize::MAX) } else { last.parse() };
-    let range =
-        first.parse().ok().zip(last.ok()).map(|(first, last)| first..last.saturating_add(1));
-    range.filter(|range| !range.is_empty()).ok_or("expected N, FIRST-LAST or FIRST-")
 }
 
 /// Adds a step that is no earlier than those already there.

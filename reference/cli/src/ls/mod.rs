@@ -81,8 +81,8 @@ impl Ls {
         let blocks = reader.filter(|_| self.blocks).map(|reader| Blocks { reader, names, steps });
         if self.json {
             json::print(out, &Document { listing: document(&listing, reader, &report), blocks })?;
-        } else if let Some(reader) = reader {
-            out.line(headline(reader, &report));
+        } else {
+            out.line(reader.map_or("damaged, no step whole".into(), |it| headline(it, &report)));
             listing.print(out);
             blocks.map_or(Ok(()), |blocks| blocks.print(out))?;
         }
