@@ -13,6 +13,7 @@ const TARGETS: &[Target] = &[
     dataset::query::TARGET,
     dataset::explain::TARGET,
     dataset::append::TARGET,
+    dataset::repair::TARGET,
     dataset::salvage::TARGET,
     dataset::diff::TARGET,
     dataset::differential::TARGET,

@@ -6,6 +6,7 @@ pub mod diff;
 pub mod differential;
 pub mod explain;
 pub mod query;
+pub mod repair;
 pub mod salvage;
 
 use arbitrary::Unstructured;
