@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use bp5_model::generate::{Scope, Trait, Traits, seeded, traits_of};
+use bp5_model::generate::{Scope, Trait, Traits, avoids, seeded, shrink, traits_of};
 use bp5_model::plan::Plan;
 use bp5_model::protocol::{Feature, ReaderCapabilities, Reply, WriterCapabilities};
-use bp5_model::scenario::{Scenario, Step};
+use bp5_model::scenario::{Approach, Read, Run, Scenario, Step};
 
 fn draw(count: u64, scope: &Scope) -> impl Iterator<Item = Scenario> {
     (0..count).map(|number| seeded(1, number, scope).unwrap())
@@ -42,7 +42,7 @@ fn each_access_reads_every_variable_that_it_sees() {
 #[test]
 fn each_trait_is_in_some_scenarios_and_missing_from_others() {
     let drawn: Vec<_> = draw(300, &all_traits()).map(|one| traits_of(&one).unwrap()).collect();
-    for one in Trait::ALL {
+    for one in Trait::ALL.iter().filter(|one| !Trait::ACCESSES.contains(one)) {
         let count = drawn.iter().filter(|traits| traits.contains(one)).count();
         assert!((1..250).contains(&count), "{one:?} is in {count} scenarios");
     }
@@ -59,6 +59,17 @@ fn traits_that_are_avoided_together_still_come_apart() {
 }
 
 #[test]
+fn a_fault_of_one_access_leaves_the_other_to_be_tried() {
+    let avoided = vec![Traits::from([Trait::Flatten, Trait::StepAccess])];
+    let scope = Scope { avoided, ..Scope::default() };
+    let flattened: Vec<_> = draw(200, &scope).filter(|one| one.runs[0].flatten).collect();
+    assert!(!flattened.is_empty());
+    for Scenario { reads, .. } in flattened {
+        assert!(matches!(&reads[..], [Read { access: Approach::Random, .. }]));
+    }
+}
+
+#[test]
 fn a_scenario_needs_only_what_its_writer_and_reader_have() {
     let writer = WriterCapabilities { max_ranks: 1, features: [Feature::Attributes].into() };
     let features = [Feature::RandomAccess, Feature::Attributes, Feature::Statistics].into();
@@ -70,6 +81,21 @@ fn a_scenario_needs_only_what_its_writer_and_reader_have() {
         );
         assert!(readings.iter().all(|reading| reading.needs.is_subset(&reader.features)));
     }
+}
+
+#[test]
+fn shrinking_keeps_what_fails_and_clear_of_what_is_avoided() {
+    let avoided = [Traits::from([Trait::GapsAndOverlaps])];
+    let wanted = Traits::from([Trait::GlobalArrays, Trait::SeveralRanks, Trait::Flush]);
+    let fails = |scenario: &Scenario| {
+        avoids(scenario, &avoided)
+            && traits_of(scenario).is_some_and(|traits| wanted.is_subset(&traits))
+            && Plan::of(scenario).is_ok()
+    };
+    let shrunk = shrink(draw(100, &all_traits()).find(fails).unwrap(), fails);
+    let [Run { ranks: Some(2), steps, .. }] = &shrunk.runs[..] else { panic!("{shrunk:?}") };
+    assert!(fails(&shrunk) && shrunk.reads.is_empty());
+    assert_eq!(steps.iter().map(|step| step.operations.len()).collect::<Vec<_>>(), [1]);
 }
 
 #[test]

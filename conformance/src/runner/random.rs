@@ -1,6 +1,6 @@
 //! Generated scenarios in a run: drawing them, and shrinking those that fail.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -13,10 +13,13 @@ use crate::generate::{self, Scope, Trait, Traits};
 use crate::judge::Failure;
 use crate::plan::Plan;
 use crate::report::CaseResult;
+use crate::report::text::note;
 use crate::scenario::{self, Case, Scenario};
 
 /// Shrinking takes hundreds of attempts, and one fault tends to fail many scenarios.
 const MOST_SHRUNK: usize = 20;
+/// Of those in which one pair fails the same request in the same way.
+const MOST_SHRUNK_ALIKE: usize = 2;
 
 impl Runner {
     /// Draws scenarios, named as files in `folder`. The pairs of a writer and a reader take turns,
@@ -35,23 +38,25 @@ impl Runner {
     fn scopes(&self) -> Result<Vec<Scope>> {
         let greetings: Vec<_> =
             self.participants.iter().filter_map(|each| each.greeting()).collect();
-        let mut scopes = Vec::new();
+        let (mut scopes, avoided) = (Vec::new(), self.avoided()?);
         for writer in greetings.iter().filter_map(|greeting| greeting.writer.as_ref()) {
             let readers = greetings.iter().filter_map(|greeting| greeting.reader.as_ref());
             scopes.extend(readers.map(|reader| Scope::of(writer, reader)));
         }
         if scopes.len() > 1 {
             scopes.remove(0);
-            let avoided = self.avoided()?;
-            scopes.iter_mut().for_each(|scope| scope.avoided.clone_from(&avoided));
         }
-        scopes.retain(|scope| !scope.accesses.is_empty());
+        scopes.iter_mut().for_each(|scope| scope.avoided.clone_from(&avoided));
         Ok(scopes)
     }
 
     /// What brings about the participants' known failures, so that each failure is news. An entry
-    /// with no trigger stands for all the traits of each of its cases.
+    /// with no trigger stands for all the traits of each of its cases, and one that names an access
+    /// leaves the other free.
     fn avoided(&self) -> Result<Vec<Traits>> {
+        if self.participants.iter().filter_map(|each| each.greeting()).count() == 1 {
+            return Ok(Vec::new());
+        }
         let written = scenario::written()?;
         // The specification leaves the first open, and lets a writer refuse the second.
         let mut avoided =
@@ -59,11 +64,15 @@ impl Runner {
         let names = || self.participants.iter().map(|each| &each.name);
         let entries = names().flat_map(|name| self.known.of(name));
         for entry in entries.filter(|entry| names().any(|partner| entry.allows(partner))) {
+            let access = entry.access.map(Trait::from);
             if entry.trigger.is_empty() {
                 let cases = written.iter().filter(|case| entry.names(&case.name));
-                avoided.extend(cases.filter_map(|case| generate::traits_of(&case.scenario)));
+                for traits in cases.filter_map(|case| generate::traits_of(&case.scenario)) {
+                    let others = traits.into_iter().filter(|one| !Trait::ACCESSES.contains(one));
+                    avoided.insert(others.chain(access).collect());
+                }
             } else {
-                avoided.insert(entry.trigger.clone());
+                avoided.insert(entry.trigger.iter().copied().chain(access).collect());
             }
         }
         Ok(avoided.into_iter().collect())
@@ -71,27 +80,37 @@ impl Runner {
 
     /// Runs drawn cases. Each that fails is shrunk, saved under its name, and run again.
     pub fn run_drawn(&self, cases: &mut [Case]) -> Result<Vec<CaseResult>> {
-        let mut results = self.run_each(cases)?;
-        let mut shrunk = 0;
+        let (mut results, avoided) = (self.run_each(cases)?, self.avoided()?);
+        let (mut shrunk, mut seen) = (0, BTreeMap::<_, usize>::new());
+        let mut failing = Vec::new();
+        // All are saved first, so that none is lost if the shrinking is stopped.
         for (case, results) in cases.iter_mut().zip(&mut results) {
-            let Some(failed) = results.iter().find(|result| result.fails_the_run()) else {
-                continue;
-            };
-            if shrunk < MOST_SHRUNK {
-                shrunk += 1;
-                let smaller = case_of(&case.name, &self.shrink(case, failed))?;
+            if let Some(failed) = results.iter().find(|result| result.fails_the_run()).cloned() {
+                save(case)?;
+                failing.push((case, results, failed));
+            }
+        }
+        for (case, results, failed) in failing {
+            let request = failed.site.as_ref().map(|site| site.request.clone());
+            let kind = (failed.writer.clone(), failed.reader.clone(), failed.verdict, request);
+            let alike = seen.entry(kind).or_default();
+            if shrunk < MOST_SHRUNK && *alike < MOST_SHRUNK_ALIKE {
+                (shrunk, *alike) = (shrunk + 1, *alike + 1);
+                note(&format!("shrinking {}", case.name));
+                let smaller = case_of(&case.name, &self.shrink(case, &failed, &avoided))?;
                 let again = self.run_case(&smaller)?;
                 if again.iter().any(CaseResult::fails_the_run) {
                     (*case, *results) = (smaller, again);
+                    save(case)?;
                 }
             }
-            save(case)?;
         }
         Ok(results.concat())
     }
 
     /// The smallest scenario in which the same pair fails the same kind of request the same way.
-    fn shrink(&self, case: &Case, failed: &CaseResult) -> Scenario {
+    /// It keeps clear of the known failures too, or it might end up as one of them.
+    fn shrink(&self, case: &Case, failed: &CaseResult, avoided: &[Traits]) -> Scenario {
         let kind_of_failure = |scenario: &Scenario| {
             let writer = Origin::Written(self.participant(&failed.writer)?);
             let run = CaseRun { runner: self, case, plan: &Plan::of(scenario).ok()? };
@@ -101,7 +120,7 @@ impl Runner {
         };
         let kind = kind_of_failure(&case.scenario);
         generate::shrink(case.scenario.clone(), |smaller| {
-            kind.is_some() && kind_of_failure(smaller) == kind
+            kind.is_some() && generate::avoids(smaller, avoided) && kind_of_failure(smaller) == kind
         })
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! The first bytes choose which traits a scenario may have, and it has no others. Leaving most
 //! out lets the rest meet often, which finds more faults than mixing everything does (Groce and
-//! others, "Swarm Testing", 2012). Each scenario reads all that it writes, in each access.
+//! others, "Swarm Testing", 2012). Each scenario reads all that it writes, in each access that is
+//! not known to fail on it.
 
 mod puts;
 mod reads;
@@ -18,7 +19,7 @@ pub use survey::traits_of;
 pub use traits::{Trait, Traits};
 
 use crate::protocol::{Feature, Features, ReaderCapabilities, WriterCapabilities};
-use crate::scenario::{Approach, Scenario};
+use crate::scenario::Scenario;
 
 /// Enough bytes for the largest scenario. With fewer, the rest of it is as plain as can be.
 pub const ENOUGH_BYTES: usize = 1024;
@@ -30,7 +31,6 @@ const MOST_DRAWS: usize = 100;
 pub struct Scope {
     pub traits: Traits,
     pub most_ranks: usize,
-    pub accesses: Vec<Approach>,
     /// No scenario has all the traits of one of these.
     pub avoided: Vec<Traits>,
 }
@@ -44,14 +44,9 @@ impl Scope {
             let [to_write, to_read] = one.needs();
             has(&writer.features, to_write) && has(&reader.features, to_read)
         };
-        let accesses =
-            [(Feature::StepAccess, Approach::Steps), (Feature::RandomAccess, Approach::Random)];
-        let accesses =
-            accesses.into_iter().filter(|(feature, _)| reader.features.contains(feature));
         Self {
             traits: Trait::ALL.iter().copied().filter(is_possible).collect(),
             most_ranks: writer.max_ranks,
-            accesses: accesses.map(|(_, access)| access).collect(),
             avoided: Vec::new(),
         }
     }
@@ -60,11 +55,12 @@ impl Scope {
 impl Default for Scope {
     /// Everything but the settings that only ADIOS2's engine has.
     fn default() -> Self {
-        let settings = [Trait::Parameters, Trait::Transports, Trait::SelectSteps, Trait::Threads];
+        let settings = [Feature::Parameters, Feature::Transports, Feature::ReaderParameters];
+        let is_common =
+            |one: &Trait| !one.needs().into_iter().flatten().any(|need| settings.contains(need));
         Self {
-            traits: Trait::ALL.iter().copied().filter(|one| !settings.contains(one)).collect(),
+            traits: Trait::ALL.iter().copied().filter(is_common).collect(),
             most_ranks: usize::MAX,
-            accesses: vec![Approach::Steps, Approach::Random],
             avoided: Vec::new(),
         }
     }
@@ -78,13 +74,12 @@ struct Choices<'a, 'b> {
 }
 
 impl Choices<'_, '_> {
-    /// From zero to `most`, which is below 256.
-    fn up_to(&mut self, most: usize) -> usize {
-        self.bytes.int_in_range(0..=most as u8).unwrap_or(0).into()
+    fn between(&mut self, least: u64, most: u64) -> u64 {
+        self.bytes.int_in_range(least..=most).unwrap_or(least)
     }
 
-    fn between(&mut self, least: u64, most: u64) -> u64 {
-        least + self.up_to((most - least) as usize) as u64
+    fn up_to(&mut self, most: usize) -> usize {
+        self.between(0, most as u64) as usize
     }
 
     fn one_in(&mut self, chances: usize) -> bool {
@@ -106,10 +101,11 @@ impl Choices<'_, '_> {
 
     /// Takes about half of the scope's traits, and then one from each set that must be avoided.
     fn pick_traits(&mut self, scope: &Scope) {
-        const { assert!(Trait::ALL.len() <= 64) };
-        let bits = self.bytes.arbitrary::<u64>().unwrap_or(0);
-        self.traits =
-            scope.traits.iter().copied().filter(|&one| bits >> one as u8 & 1 == 1).collect();
+        let bits: [u8; Trait::ALL.len().div_ceil(8)] = self.bytes.arbitrary().unwrap_or_default();
+        let is_taken = |&one: &Trait| {
+            bits[one as usize / 8] >> (one as usize % 8) & 1 == 1 || Trait::ACCESSES.contains(&one)
+        };
+        self.traits = scope.traits.iter().copied().filter(is_taken).collect();
         for trigger in scope.avoided.iter().filter(|trigger| !trigger.is_empty()) {
             if trigger.is_subset(&self.traits) {
                 let spared = self.pick(&Vec::from_iter(trigger));
@@ -120,7 +116,7 @@ impl Choices<'_, '_> {
 }
 
 /// The scenario that these bytes stand for.
-fn scenario(bytes: &mut Unstructured, scope: &Scope) -> Scenario {
+pub fn scenario(bytes: &mut Unstructured, scope: &Scope) -> Scenario {
     let mut choose = Choices { bytes, traits: Traits::new() };
     choose.pick_traits(scope);
     let mut scenario = Scenario {
@@ -129,7 +125,7 @@ fn scenario(bytes: &mut Unstructured, scope: &Scope) -> Scenario {
         runs: runs::draw(&mut choose, scope.most_ranks),
         ..Scenario::default()
     };
-    scenario.reads = reads::draw(&mut choose, &scenario, &scope.accesses);
+    scenario.reads = reads::draw(&mut choose, &scenario);
     scenario
 }
 
@@ -141,10 +137,13 @@ pub fn seeded(seed: u64, number: u64, scope: &Scope) -> Option<Scenario> {
         let bytes: Vec<_> = (0..ENOUGH_BYTES).map(|_| random.u8(..)).collect();
         scenario(&mut Unstructured::new(&bytes), scope)
     };
-    (0..MOST_DRAWS).map(draw).find(|scenario| {
-        let traits = traits_of(scenario).unwrap_or_default();
-        !scope.avoided.iter().any(|trigger| trigger.is_subset(&traits))
-    })
+    (0..MOST_DRAWS).map(draw).find(|scenario| avoids(scenario, &scope.avoided))
+}
+
+/// Whether a scenario lacks some trait of each trigger.
+pub fn avoids(scenario: &Scenario, triggers: &[Traits]) -> bool {
+    let traits = traits_of(scenario).unwrap_or_default();
+    !triggers.iter().any(|trigger| trigger.is_subset(&traits))
 }
 
 impl Arbitrary<'_> for Scenario {

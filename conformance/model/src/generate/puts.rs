@@ -5,6 +5,8 @@ use crate::protocol::{Mode, OperatorName, Overload, Strides, Type};
 use crate::scenario::{Literal, Put, Run};
 
 const LONGEST_SIDE: u64 = 4;
+/// A block of this many patterned cells is enough for a compressor, and overflows a small buffer.
+pub(super) const LONG_BLOCK: u64 = 128;
 const KINDS: [Trait; 5] = [
     Trait::GlobalArrays,
     Trait::LocalArrays,
@@ -26,6 +28,8 @@ pub(super) struct Variable {
     /// The one along which its shape, or the extent of its blocks, may vary.
     axis: usize,
     operator: Option<OperatorName>,
+    /// The one along which each cell stands for a long block's worth of them.
+    stretched: Option<usize>,
 }
 
 impl Variable {
@@ -33,19 +37,23 @@ impl Variable {
         let kinds: Vec<_> = KINDS.into_iter().filter(|&kind| choose.may(kind)).collect();
         let kind = if kinds.is_empty() { Trait::GlobalArrays } else { choose.pick(&kinds) };
         let is_value = matches!(kind, Trait::GlobalValues | Trait::LocalValues);
-        let dimensions = if choose.uses(Trait::OneDimension, 2) {
-            1
-        } else {
-            choose.pick(&[2, 2, 2, 2, 3, 3, 3, 4])
+        let operator = choose.uses(Trait::Operators, 3).then_some(OperatorName::Bzip2);
+        let is_long = (operator.is_some() && !choose.may(Trait::Incompressible))
+            || choose.uses(Trait::LongBlocks, 4);
+        let dimensions = match choose.uses(Trait::OneDimension, 2) {
+            true => 1,
+            false if is_long => 2,
+            false => choose.pick(&[2, 2, 2, 2, 3, 3, 3, 4]),
         };
-        let longest = if dimensions > 2 { LONGEST_SIDE - 1 } else { LONGEST_SIDE };
+        let longest = if dimensions > 2 || is_long { LONGEST_SIDE - 1 } else { LONGEST_SIDE };
         Self {
             name,
             kind,
             element: element(choose, is_value),
             shape: (0..dimensions).map(|_| choose.between(1, longest)).collect(),
             axis: choose.up_to(dimensions - 1),
-            operator: choose.uses(Trait::Operators, 3).then_some(OperatorName::Bzip2),
+            operator,
+            stretched: is_long.then(|| choose.up_to(dimensions - 1)),
         }
     }
 
@@ -99,6 +107,10 @@ impl Variable {
             let rank =
                 if may_idle { choose.up_to(ranks - 1) } else { (first_rank + number) % ranks };
             put.rank = run.ranks.map(|_| rank);
+            if let Some(axis) = self.stretched {
+                let tuples = [&mut put.shape, &mut put.start, &mut put.count];
+                tuples.into_iter().flatten().for_each(|tuple| tuple[axis] *= LONG_BLOCK);
+            }
             self.choose_call(choose, put);
         }
         puts
@@ -167,8 +179,8 @@ fn boxes(choose: &mut Choices, shape: &[u64], overhanging: usize, wanted: usize)
 /// A box inside a shape. It has cells if the shape has.
 pub(super) fn region(choose: &mut Choices, shape: &[u64]) -> Corners {
     let side = |&extent: &u64| {
-        let start = choose.between(0, extent.saturating_sub(1).min(200));
-        (start, choose.between(extent.min(1), (extent - start).min(200)))
+        let start = choose.between(0, extent.saturating_sub(1));
+        (start, choose.between(extent.min(1), extent - start))
     };
     shape.iter().map(side).unzip()
 }

@@ -10,20 +10,25 @@ use crate::scenario::{Approach, Ask, Completion, Read, Scenario, Topic};
 
 const MOST_SELECTIONS: usize = 5;
 
-pub(super) fn draw(choose: &mut Choices, scenario: &Scenario, accesses: &[Approach]) -> Vec<Read> {
+pub(super) fn draw(choose: &mut Choices, scenario: &Scenario) -> Vec<Read> {
     // Were the runs not valid, planning the scenario would say why.
     let dataset = dataset_of(scenario).unwrap_or_default();
     let is_flat = scenario.runs[0].flatten;
     let steps = if is_flat { dataset.flattened().steps } else { dataset.steps };
-    let read = |&access| {
-        let is_live = access == Approach::Steps && !is_flat && choose.uses(Trait::Live, 3);
+    // A writer that writes in the background commits a step some time after it has ended.
+    let is_late = scenario.runs.last().is_some_and(|run| run.parameters.contains_key("AsyncWrite"));
+    let accesses = [(Trait::StepAccess, Approach::Steps), (Trait::RandomAccess, Approach::Random)];
+    let accesses = accesses.map(|(one, access)| choose.may(one).then_some(access));
+    let read = |access| {
+        let is_live =
+            access == Approach::Steps && !is_flat && !is_late && choose.uses(Trait::Live, 3);
         let mut read = opening(choose, if is_live { Approach::Live } else { access });
         let selected = (!is_live && !is_flat && choose.uses(Trait::SelectSteps, 2))
             .then(|| select_steps(choose, &steps, &mut read));
         read.asks = asks(choose, selected.as_ref().unwrap_or(&steps), &read);
         read
     };
-    accesses.iter().map(read).collect()
+    accesses.into_iter().flatten().map(read).collect()
 }
 
 fn opening(choose: &mut Choices, access: Approach) -> Read {

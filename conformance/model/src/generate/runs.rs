@@ -9,14 +9,22 @@ use crate::scenario::{Attribute, Operation, Run, Step};
 
 const NAMES: [&str; 4] = ["a", "mesh/x_2", "température", "two words"];
 const ODD_NAME: &str = "rho (kg/m3)";
+const UNUSED_NAME: &str = "never put";
 const MOST_RANKS: usize = 4;
-/// Small sizes, which small blocks then exceed.
-const PARAMETERS: [(&str, &str); 5] = [
+/// The sizes are small, so that small blocks exceed them.
+const PARAMETERS: &[(&str, &str)] = &[
     ("BufferVType", "malloc"),
     ("BufferChunkSize", "1024"),
     ("MinDeferredSize", "16"),
     ("StripeSize", "64"),
     ("AsyncOpen", "off"),
+    ("AsyncWrite", "on"),
+    ("AggregationType", "EveryoneWritesSerial"),
+    ("AggregationType", "EveryoneWrites"),
+    ("AggregationType", "DataSizeBased"),
+    ("MaxShmSize", "8KB"),
+    ("UseSelectiveMetadataAggregation", "off"),
+    ("OneLevelGatherRanksLimit", "2"),
 ];
 
 pub(super) fn draw(choose: &mut Choices, most_ranks: usize) -> Vec<Run> {
@@ -48,6 +56,11 @@ pub(super) fn draw(choose: &mut Choices, most_ranks: usize) -> Vec<Run> {
             }
             run.steps.push(step);
         }
+        if choose.uses(Trait::Define, 2) {
+            let define =
+                Operation::Define { name: UNUSED_NAME.into(), element: None, shape: vec![2] };
+            run.steps[choose.up_to(more)].operations.insert(0, define);
+        }
         steps_so_far = run.keep_steps.unwrap_or(steps_so_far) + run.steps.len();
         runs.push(run);
     }
@@ -64,7 +77,8 @@ fn opening(choose: &mut Choices, last: Option<&Run>, most_ranks: usize) -> Run {
         Some(last) if !choose.may(Trait::MoreDataFiles) => ranks.min(last.data_files.unwrap_or(1)),
         _ => ranks,
     };
-    let parameters = PARAMETERS.iter().filter(|_| choose.uses(Trait::Parameters, 3));
+    let parameters =
+        PARAMETERS.iter().filter(|(key, value)| choose.uses(Trait::of_parameter(key, value), 3));
     let parameters: BTreeMap<_, _> =
         parameters.map(|&(key, value)| (key.into(), value.into())).collect();
     Run {
@@ -93,16 +107,18 @@ fn step(choose: &mut Choices, variables: &[Variable], run: &Run, is_full: bool) 
         let [a, b] = [(); 2].map(|()| choose.up_to(puts.len() - 1));
         puts.swap(a, b);
     }
-    let mut operations = Vec::new();
-    if choose.uses(Trait::Remove, 2) {
-        let name =
-            variables.get(choose.up_to(variables.len())).map(|variable| variable.name.into());
-        operations.push(Operation::Remove { name });
-    }
+    let (mut operations, mut any_in_flight) = (Vec::new(), false);
     for mut put in puts {
+        if !any_in_flight && choose.uses(Trait::Remove, 2 + 2 * operations.len()) {
+            let name =
+                variables.get(choose.up_to(variables.len())).map(|variable| variable.name.into());
+            operations.push(Operation::Remove { name });
+        }
         put.flush = choose.uses(Trait::Flush, 6);
+        let performs = choose.uses(Trait::PerformPuts, 6);
+        any_in_flight = (any_in_flight || put.mode.is_some()) && !put.flush && !performs;
         operations.push(put.into());
-        operations.extend(choose.uses(Trait::PerformPuts, 6).then_some(Operation::PerformPuts {}));
+        operations.extend(performs.then_some(Operation::PerformPuts {}));
     }
     Step { repeat: None, operations }
 }

@@ -65,29 +65,46 @@ fn of_scenario(scenario: &Scenario) -> Edits<Scenario> {
         of_list(&scenario.reads, |scenario: &mut Scenario| &mut scenario.reads, of_read);
     let puts = scenario.runs.iter().flat_map(|run| &run.steps).flat_map(Step::puts);
     for name in puts.map(|put| put.name.clone()).collect::<BTreeSet<_>>() {
-        edits.push(Box::new(move |scenario| {
-            let is_other =
-                |one: &Operation| !matches!(one, Operation::Put(put) if put.name == name);
-            scenario.steps_mut().for_each(|step| step.operations.retain(is_other));
-        }));
+        for edit in of_variable(&name) {
+            edits.push(Box::new(move |scenario| scenario.steps_mut().for_each(&edit)));
+        }
     }
     edits.extend(of_list(&scenario.runs, |scenario: &mut Scenario| &mut scenario.runs, of_run));
+    edits
+}
+
+/// Changes to all the puts of a variable, since one alone would put it at odds with itself.
+fn of_variable(name: &str) -> Edits<Step> {
+    let keep_first = |most: usize| {
+        let name = name.to_owned();
+        move |step: &mut Step| {
+            let mut seen = 0..;
+            step.operations.retain_mut(|operation| match operation {
+                Operation::Put(put) if put.name == name => {
+                    make_whole(put);
+                    seen.next() < Some(most)
+                }
+                _ => true,
+            });
+        }
+    };
+    let on_each = |edit: Box<dyn Fn(&mut Put)>| {
+        let name = name.to_owned();
+        Box::new(move |step: &mut Step| {
+            step.puts_mut().filter(|put| put.name == name).for_each(&edit);
+        }) as _
+    };
+    let mut edits: Edits<Step> = vec![Box::new(keep_first(0)), Box::new(keep_first(1))];
+    edits.extend(of_put().into_iter().map(on_each));
     edits
 }
 
 fn of_run(run: &Run) -> Edits<Run> {
     let mut edits = of_list(&run.steps, |run: &mut Run| &mut run.steps, of_step);
     edits.extend(simple::<Run>(&[
-        |run| {
-            (run.ranks, run.data_files) = (None, None);
-            for operation in run.steps.iter_mut().flat_map(|step| &mut step.operations) {
-                match operation {
-                    Operation::Put(put) => put.rank = None,
-                    Operation::Attribute(attribute) => attribute.rank = None,
-                    _ => {}
-                }
-            }
-        },
+        |run| limit_ranks(run, 1),
+        |run| limit_ranks(run, 2),
+        |run| limit_ranks(run, 3),
         |run| run.data_files = None,
         |run| run.order = Order::RowMajor,
         |run| run.statistics = None,
@@ -97,6 +114,21 @@ fn of_run(run: &Run) -> Edits<Run> {
     ]));
     edits.extend(of_parameters(&run.parameters, |run: &mut Run| &mut run.parameters));
     edits
+}
+
+/// The last rank that is left takes over from the others.
+fn limit_ranks(run: &mut Run, most: usize) {
+    let limit =
+        |number: &mut Option<usize>, to| *number = number.filter(|_| most > 1).min(Some(to));
+    limit(&mut run.ranks, most);
+    limit(&mut run.data_files, most);
+    for operation in run.steps.iter_mut().flat_map(|step| &mut step.operations) {
+        match operation {
+            Operation::Put(put) => limit(&mut put.rank, most - 1),
+            Operation::Attribute(attribute) => limit(&mut attribute.rank, most - 1),
+            _ => {}
+        }
+    }
 }
 
 fn of_step(step: &Step) -> Edits<Step> {
@@ -125,9 +157,15 @@ fn of_put() -> Edits<Put> {
         |put| put.each_rank = false,
         |put| put.rank = None,
         |put| put.element = None,
-        |put| (put.start, put.count) = (None, put.count.take().filter(|_| put.shape.is_none())),
+        make_whole,
         |put| halve(put.shape.as_mut().or(put.count.as_mut())),
     ])
+}
+
+fn make_whole(put: &mut Put) {
+    if put.shape.is_some() && (put.start.is_some() || put.count.is_some()) {
+        (put.start, put.count, put.values) = (None, None, None);
+    }
 }
 
 fn of_read(read: &Read) -> Edits<Read> {

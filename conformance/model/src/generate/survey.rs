@@ -1,5 +1,6 @@
 //! Finds the traits that a scenario has.
 
+use super::puts::LONG_BLOCK;
 use super::traits::{Trait, Traits};
 use crate::model::{Block, Dataset, Number, Variable};
 use crate::plan::dataset_of;
@@ -12,7 +13,8 @@ use crate::scenario::{Approach, Ask, Author, Operation, Put, Read, Refusal, Run,
 pub fn traits_of(scenario: &Scenario) -> Option<Traits> {
     let Scenario { runs, reads, .. } = scenario;
     let asks = reads.iter().flat_map(|read| &read.asks);
-    let is_ordinary = scenario.memory_limit.is_none()
+    let is_ordinary = !runs.is_empty()
+        && scenario.memory_limit.is_none()
         && runs.iter().all(|run| run.accident.is_none() && run.refusal.is_none())
         && runs.iter().all(|run| run.by != Author::Stored && run.late_attributes.is_empty())
         && runs
@@ -27,6 +29,7 @@ pub fn traits_of(scenario: &Scenario) -> Option<Traits> {
     let mut found = Found::default();
     found.runs(runs);
     found.dataset(&if runs[0].flatten { dataset.flattened() } else { dataset });
+    found.0.extend(Trait::ACCESSES.into_iter().filter(|_| reads.is_empty()));
     reads.iter().for_each(|read| found.read(read));
     asks.for_each(|ask| found.ask(ask));
     Some(found.0)
@@ -40,7 +43,7 @@ fn is_ever_drawn(operation: &Operation) -> bool {
                 && put.memory != Some(Memory::Cuda)
                 && !put.large
         }
-        Operation::Define { .. } | Operation::Derive(_) => false,
+        Operation::Derive(_) => false,
         _ => true,
     }
 }
@@ -69,7 +72,8 @@ impl Found {
             self.note(Trait::NoStatistics, run.statistics == Some(false));
             self.note(Trait::ColumnMajor, run.order == Order::ColumnMajor);
             self.note(Trait::Flatten, run.flatten);
-            self.note(Trait::Parameters, !run.parameters.is_empty());
+            self.0
+                .extend(run.parameters.iter().map(|(key, value)| Trait::of_parameter(key, value)));
             self.note(Trait::Transports, run.transport.is_some());
             for operation in run.steps.iter().flat_map(|step| &step.operations) {
                 match operation {
@@ -81,7 +85,8 @@ impl Found {
                     Operation::PerformPuts {} => self.note(Trait::PerformPuts, true),
                     Operation::Flush {} => self.note(Trait::Flush, true),
                     Operation::Remove { .. } => self.note(Trait::Remove, true),
-                    Operation::Define { .. } | Operation::Derive(_) => {}
+                    Operation::Define { .. } => self.note(Trait::Define, true),
+                    Operation::Derive(_) => {}
                 }
             }
         }
@@ -91,6 +96,10 @@ impl Found {
         self.note(Trait::OddNames, put.name.contains('('));
         self.note(Trait::Flush, put.flush);
         self.note(Trait::Operators, put.operator.is_some());
+        let extents = put.tile.as_ref().or(put.count.as_ref()).or(put.shape.as_ref());
+        let cells = extents.into_iter().flatten().fold(1, |cells, &n| n.saturating_mul(cells));
+        self.note(Trait::LongBlocks, cells >= LONG_BLOCK);
+        self.note(Trait::Incompressible, put.operator.is_some() && cells < LONG_BLOCK);
         self.strides(put.strides, Trait::PutGhostCells, Trait::PutStrides);
         self.note(Trait::DeferredPuts, put.mode == Some(Mode::Deferred));
         self.note(Trait::Spans, matches!(put.mode, Some(Mode::Span | Mode::FilledSpan)));
@@ -153,6 +162,8 @@ impl Found {
     }
 
     fn read(&mut self, read: &Read) {
+        self.note(Trait::RandomAccess, read.access == Approach::Random);
+        self.note(Trait::StepAccess, read.access != Approach::Random);
         self.note(Trait::Live, read.access == Approach::Live);
         self.note(Trait::ColumnMajor, read.order == Order::ColumnMajor);
         self.note(Trait::ReaderRanks, read.ranks > Some(1));

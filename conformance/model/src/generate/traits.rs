@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::protocol::Feature;
+use crate::protocol::{Access, Feature};
 
 pub type Traits = BTreeSet<Trait>;
 
@@ -49,6 +49,8 @@ traits! {
     OddNames [] []
     /// An array of one dimension.
     OneDimension [] []
+    /// A block of 128 cells or more.
+    LongBlocks [] []
     EmptyBlocks [] []
     Overhang [] []
     /// Cells that no block covers, or that several do.
@@ -72,11 +74,18 @@ traits! {
     /// A writer or a reader in that order.
     ColumnMajor [ColumnMajor] [ColumnMajor]
     Flatten [Flatten] [Flatten]
+    /// Any of the writer's, but those of the next three traits.
     Parameters [Parameters] []
+    /// A parameter that says how the ranks share files or gather metadata.
+    Aggregation [Parameters] []
+    AggregationBySize [Parameters] []
+    AsyncWrite [Parameters] []
     Transports [Transports] [Transports]
 
     Flush [Flush] []
     Operators [Bzip2] [Bzip2]
+    /// An operator on a block that is not long.
+    Incompressible [Bzip2] [Bzip2]
     PutGhostCells [GhostCells] []
     PutStrides [Strides] []
     DeferredPuts [Operations] []
@@ -84,8 +93,12 @@ traits! {
     Spans [Operations, Spans] []
     PutOverloads [Operations, Overloads] []
     Remove [Operations, RemoveVariables] []
+    /// A variable that is defined without a put.
+    Define [Operations] []
 
-    Live [] [Live]
+    StepAccess [] [StepAccess]
+    RandomAccess [] [RandomAccess]
+    Live [] [StepAccess, Live]
     ReaderRanks [] [Operations, ReaderRanks]
     SelectSteps [] [ReaderParameters]
     Threads [] [ReaderParameters]
@@ -102,4 +115,29 @@ traits! {
     GetOperations [] [Operations]
     GetOverloads [] [Operations, Overloads]
     SelectionObjects [] [Operations, SelectionObjects]
+}
+
+impl Trait {
+    /// No scenario goes without one of these by chance, but only to avoid a fault.
+    pub const ACCESSES: [Self; 2] = [Self::StepAccess, Self::RandomAccess];
+
+    /// That of a writer's parameter with this value.
+    pub(super) fn of_parameter(key: &str, value: &str) -> Self {
+        match key {
+            "AsyncWrite" => Self::AsyncWrite,
+            "AggregationType" if value == "DataSizeBased" => Self::AggregationBySize,
+            "MaxShmSize" | "OneLevelGatherRanksLimit" => Self::Aggregation,
+            _ if key.contains("Aggregat") => Self::Aggregation,
+            _ => Self::Parameters,
+        }
+    }
+}
+
+impl From<Access> for Trait {
+    fn from(access: Access) -> Self {
+        match access {
+            Access::Steps => Self::StepAccess,
+            Access::Random => Self::RandomAccess,
+        }
+    }
 }
