@@ -1,30 +1,29 @@
 #!/usr/bin/env bash
 # Everything that needs a GPU. The machine that has one needs no Rust.
 #
-#   ci/gpu.sh build DIR           puts the programs and the wheel in DIR; needs no GPU
+#   ci/gpu.sh build DIR           puts the compiled parts in DIR; needs no GPU
 #   ci/gpu.sh run DIR [CHECK]...  runs all checks, or some: rust python suite sanitizer benchmark
 #   ci/gpu.sh ptx                 compiles kernels.cu again; needs no GPU
 #
-# `run` needs compute-sanitizer, MPICH's mpiexec, and a python3 with pytest, mpi4py, CuPy,
+# `run` needs compute-sanitizer, mpiexec, and a python3 with pytest, mpi4py, CuPy,
 # PyTorch, Numba and PyCUDA.
 [[ ${2:-} ]] && mkdir -p "$2" && folder=$(cd "$2" && pwd)
 source "$(dirname "$0")/common.sh"
 
-# executable NAME CARGO-ARGUMENT...: builds one program into the folder.
-executable() {
-    local path
-    path=$(cargo build --locked --message-format json-render-diagnostics "${@:2}" |
-        sed -n 's/.*"executable":"\([^"]*\)".*/\1/p' | tail -n 1)
-    strip -o "$folder/$1" "$path"
-}
+# keep PATTERN NAME: strips the file that cargo has built under that name into the folder.
+keep() { strip -o "$folder/$2" "$(grep -oP "\"\K[^\"]*/$1(?=\")" <<<"$built" | tail -n 1)"; }
 
 build() {
-    executable device-tests --release --package bp5 --features cuda --test cuda
-    executable benchmark --release --package bp5 --features cuda --bench gpu
-    executable bp5-conformance --package bp5-conformance
-    need_python maturin 'maturin==1.16.0'
-    rm -f "$folder"/bp5-*.whl
-    maturin build --locked --release --manifest-path reference/python/Cargo.toml --out "$folder"
+    local built cargo=(cargo build --locked --message-format json-render-diagnostics)
+    built=$(PYO3_BUILD_EXTENSION_MODULE=1 "${cargo[@]}" --release --package bp5 \
+        --package bp5-python --lib --test cuda --bench gpu)
+    keep 'cuda-[0-9a-f]+' device-tests
+    keep 'gpu-[0-9a-f]+' benchmark
+    keep 'lib_native\.so' _native.abi3.so
+    built=$("${cargo[@]}" --package bp5-plain --features cuda --tests)
+    keep 'bp5_plain-[0-9a-f]+' plain-tests
+    built=$("${cargo[@]}" --bin bp5-conformance)
+    keep bp5-conformance bp5-conformance
 }
 
 # The oldest compiler that the driver bindings allow, since a driver takes no PTX newer than itself.
@@ -34,7 +33,10 @@ ptx() {
         cargo test --package bp5 --features cuda --lib -- --ignored compile_the_ptx
 }
 
-check_rust() { "$folder/device-tests" --include-ignored --test-threads 1 --nocapture; }
+check_rust() {
+    "$folder/device-tests" --include-ignored --test-threads 1 --nocapture &&
+        "$folder/plain-tests" --include-ignored cuda::
+}
 
 check_python() { python3 -m pytest --quiet --tb short -m gpu reference/python; }
 
@@ -43,7 +45,7 @@ check_benchmark() { "$folder/benchmark" && python3 reference/python/examples/ben
 check_suite() {
     local adapter='python3 conformance/adapters/python --module bp5'
     "$folder/bp5-conformance" --filter device --filter '*cuda*' --out "$work/report" \
-        --impl reference \
+        --impl reference --impl plain \
         --adapter "$adapter --device cupy --name python-cupy" \
         --adapter "$adapter --host torch --device torch --name python-torch" \
         --adapter "$adapter --device numba --name python-numba" \
@@ -54,7 +56,7 @@ results = json.load(open(sys.argv[1]))["results"]
 verdicts = collections.Counter(result["verdict"] for result in results)
 passing = {(result["writer"], result["reader"]) for result in results if result["verdict"] == "pass"}
 print(dict(verdicts))
-sys.exit(0 if len(passing) == 25 and not verdicts["not-run"] else "some device cases did not run")
+sys.exit(0 if len(passing) == 36 and not verdicts["not-run"] else "some device cases did not run")
 PYTHON
 }
 
@@ -73,8 +75,9 @@ run() {
     nvidia-smi --query-gpu name,driver_version --format csv,noheader
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
-    python3 -m zipfile --extract "$folder"/bp5-*.whl "$work/site"
-    export PYTHONPATH=$work/site${PYTHONPATH:+:$PYTHONPATH} PYTHONDONTWRITEBYTECODE=1
+    cp -r reference/python/bp5 "$work"
+    cp "$folder/_native.abi3.so" "$work/bp5"
+    export PYTHONPATH=$work${PYTHONPATH:+:$PYTHONPATH} PYTHONDONTWRITEBYTECODE=1
     for check in "${checks[@]}"; do
         printf '\n==== %s, at %d s\n' "$check" $SECONDS
         "check_$check" || failed+=("$check")

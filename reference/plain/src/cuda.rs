@@ -93,7 +93,25 @@ fn failure(cause: DriverError) -> Error {
 
 #[cfg(test)]
 mod tests {
+    use cudarc::driver::CudaContext;
+    use ndarray::array;
+
     use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn cells_cross_in_the_order_of_the_strides() {
+        let stream = CudaContext::new(0).unwrap().new_stream().unwrap();
+        let cells = array![[1i8, 2, 3], [4, 5, 6]].into_dyn();
+        for (strides, bytes) in [([3, 1], [1, 2, 3, 4, 5, 6]), ([1, 2], [1, 4, 2, 5, 3, 6])] {
+            let (shape, strides) = (vec![2, 3], strides.into());
+            let array = DeviceArray { element_type: ElementType::I8, shape, strides };
+            let mut memory = stream.alloc_zeros::<u8>(6).unwrap();
+            upload(&stream, cells.view(), &mut memory, &array).unwrap();
+            assert_eq!(stream.clone_dtoh(&memory).unwrap(), bytes);
+            assert_eq!(download::<i8>(&stream, &memory, &array).unwrap(), cells);
+        }
+    }
 
     #[test]
     fn only_dense_arrays_of_the_right_type_and_shape_pass() {

@@ -3,8 +3,8 @@
 The API and its modules are those of ADIOS2, so scripts can `import bp5 as adios2`.
 """
 
-from . import bindings
-from ._constants import (
+from bp5 import bindings
+from bp5._constants import (
     Accuracy,
     DerivedVarType,
     JoinedDim,
@@ -14,18 +14,18 @@ from ._constants import (
     StepMode,
     StepStatus,
 )
-from ._lazy import LazyArray
-from ._native import VERSION, Error
-from ._values import type_adios_to_numpy
-from .adios import Adios
-from .attribute import Attribute
-from .bindings import is_built_with_mpi
-from .engine import Engine
-from .file_reader import FileReader
-from .io import IO
-from .operator import Operator
-from .stream import Stream
-from .variable import Variable
+from bp5._lazy import LazyArray
+from bp5._native import VERSION, Error
+from bp5._values import type_adios_to_numpy
+from bp5.adios import Adios
+from bp5.attribute import Attribute
+from bp5.bindings import is_built_with_mpi
+from bp5.engine import Engine
+from bp5.file_reader import FileReader
+from bp5.io import IO
+from bp5.operator import Operator
+from bp5.stream import Stream
+from bp5.variable import Variable
 
 __all__ = [
     "IO",

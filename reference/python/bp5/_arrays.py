@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._native import Array
-from ._values import dtype_of, exact_array, type_of
+from bp5._native import Array
+from bp5._values import dtype_of, exact_array, type_of
 
 CUDA_DEVICES = (2, 13)  # DLPack's kDLCUDA and kDLCUDAManaged
 LEGACY_DEFAULT_STREAM = 1

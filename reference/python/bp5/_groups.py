@@ -9,8 +9,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._lazy import LazyArray
-from ._reading import Attributes, Reading
+from bp5._lazy import LazyArray
+from bp5._reading import Attributes, Reading
 
 
 @dataclass

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._native import Error
-from ._reading import Reading
-from ._stored import StoredVariable, dtype_in
+from bp5._native import Error
+from bp5._reading import Reading
+from bp5._stored import StoredVariable, dtype_in
 
 #: A slice with a stride is read in boxes of at most this size, gaps included.
 PIECE_BYTES = 64 << 10

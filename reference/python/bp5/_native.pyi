@@ -2,7 +2,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Self, TypeAlias, final
 
-from ._parameters import Options
+from bp5._parameters import Options
 
 __all__ = [
     "VERSION",

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _native
-from ._stored import StoredVariable, dtype_in
-from ._values import Values, adios2_name, dtype_of
+from bp5 import _native
+from bp5._stored import StoredVariable, dtype_in
+from bp5._values import Values, adios2_name, dtype_of
 
 #: The longest that a wait keeps Python from seeing Ctrl-C.
 SECONDS_PER_WAIT = 0.1

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays, _long_double, _native
-from ._constants import Accuracy, ShapeID
-from ._values import counts, decode, dtype_of
-from .operator import Operator
-from .variable import Place, Variable
+from bp5 import _arrays, _long_double, _native
+from bp5._constants import Accuracy, ShapeID
+from bp5._values import counts, decode, dtype_of
+from bp5.operator import Operator
+from bp5.variable import Place, Variable
 
 
 class StoredVariable(Variable):

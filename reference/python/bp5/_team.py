@@ -11,8 +11,8 @@ from importlib import import_module
 from os import PathLike
 from typing import Any
 
-from ._native import Coordinator, Error, Writer
-from ._parameters import Options
+from bp5._native import Coordinator, Error, Writer
+from bp5._parameters import Options
 
 StrPath = str | PathLike[str]
 

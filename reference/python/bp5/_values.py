@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _long_double
+from bp5 import _long_double
 
 #: For each of the library's types, what ADIOS2 calls it and what NumPy reads it as.
 TYPES = {

@@ -11,14 +11,14 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from . import _arrays
-from ._constants import JoinedDim, LocalValueDim
-from ._native import Error, Reader
-from ._parameters import Options
-from ._team import Alone, Ranks, StrPath
-from ._values import Values, counts, dtype_of, exact_array
-from .operator import Operator, wants_bzip2
-from .variable import Place, Variable
+from bp5 import _arrays
+from bp5._constants import JoinedDim, LocalValueDim
+from bp5._native import Error, Reader
+from bp5._parameters import Options
+from bp5._team import Alone, Ranks, StrPath
+from bp5._values import Values, counts, dtype_of, exact_array
+from bp5.operator import Operator, wants_bzip2
+from bp5.variable import Place, Variable
 
 Operations = Sequence[tuple[str, dict[str, Any]]]
 

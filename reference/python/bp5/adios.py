@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from .io import IO
-from .operator import Operator, wants_bzip2
+from bp5.io import IO
+from bp5.operator import Operator, wants_bzip2
 
 
 class Adios:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays
-from ._values import Values, adios2_name
+from bp5 import _arrays
+from bp5._values import Values, adios2_name
 
 
 class Attribute:

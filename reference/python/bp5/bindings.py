@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
-from . import adios, attribute, engine, io, variable
-from ._constants import (
+from bp5 import adios, attribute, engine, io, variable
+from bp5._constants import (
     Accuracy,
     DerivedVarType,
     JoinedDim,
@@ -18,9 +18,10 @@ from ._constants import (
     StepMode,
     StepStatus,
 )
-from ._native import VERSION
-from ._values import dtype_of
-from .operator import Operator
+from bp5._native import VERSION
+from bp5._query import BlockQuery
+from bp5._values import dtype_of
+from bp5.operator import Operator
 
 __all__ = [
     "ADIOS",
@@ -37,6 +38,7 @@ __all__ = [
     "MemorySpace",
     "Mode",
     "Operator",
+    "Query",
     "ShapeID",
     "StepMode",
     "StepStatus",
@@ -178,6 +180,19 @@ class IO:
     ) -> Attribute | None:
         found = self._own.inquire_attribute(name, variable_name, separator)
         return Attribute(found) if found else None
+
+
+class Query:
+    """The blocks of a reader's current step that may hold what an XML file asks for."""
+
+    def __init__(self, queryFile: str, reader: Engine) -> None:
+        self._own, self._engine = BlockQuery(queryFile), reader._own
+
+    def GetBlockIDs(self) -> list[int]:
+        return [number for number, _ in self._own.hits(self._engine._reading())]
+
+    def GetResult(self) -> list[variable.Box]:
+        return [box for _, box in self._own.hits(self._engine._reading()) if box]
 
 
 class ADIOS:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NoReturn, Self
 
-from ._constants import Mode, StepMode, StepStatus
-from ._reading import Reading, blocks
-from ._stored import StoredVariable
-from ._writing import Writing
-from .variable import Variable
+from bp5._constants import Mode, StepMode, StepStatus
+from bp5._reading import Reading, blocks
+from bp5._stored import StoredVariable
+from bp5._writing import Writing
+from bp5.variable import Variable
 
 
 class Engine:

@@ -2,9 +2,9 @@
 
 from typing import Any, overload
 
-from ._lazy import LazyArray
-from .io import IO
-from .stream import Stream, StrPath, split_io
+from bp5._lazy import LazyArray
+from bp5.io import IO
+from bp5.stream import Stream, StrPath, split_io
 
 
 class FileReader(Stream):

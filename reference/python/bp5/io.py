@@ -5,17 +5,17 @@ import weakref
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
-from . import _arrays, _parameters
-from ._constants import Mode
-from ._reading import Attributes, Facts, Reading, facts
-from ._values import attribute_name, counts
-from ._writing import Writing
-from .attribute import Attribute, values_of
-from .engine import Engine
-from .variable import Variable
+from bp5 import _arrays, _parameters
+from bp5._constants import Mode
+from bp5._reading import Attributes, Facts, Reading, facts
+from bp5._values import attribute_name, counts
+from bp5._writing import Writing
+from bp5.attribute import Attribute, values_of
+from bp5.engine import Engine
+from bp5.variable import Variable
 
 if TYPE_CHECKING:
-    from .adios import Adios
+    from bp5.adios import Adios
 
 
 class IO:

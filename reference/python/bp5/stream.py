@@ -5,14 +5,14 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, Literal, Self, overload
 
-from ._constants import Mode, StepStatus
-from ._reading import Facts, min_max
-from ._writing import Operations
-from .adios import Adios
-from .attribute import Attribute
-from .engine import Engine
-from .io import IO
-from .variable import Variable
+from bp5._constants import Mode, StepStatus
+from bp5._reading import Facts, min_max
+from bp5._writing import Operations
+from bp5.adios import Adios
+from bp5.attribute import Attribute
+from bp5.engine import Engine
+from bp5.io import IO
+from bp5.variable import Variable
 
 StrPath = str | os.PathLike[str]
 ModeName = Literal["w", "a", "r", "rra"]

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from ._constants import Accuracy, JoinedDim, LocalValueDim, ShapeID
-from ._values import adios2_name, counts, dtype_of
-from .operator import Operator, wants_bzip2
+from bp5._constants import Accuracy, JoinedDim, LocalValueDim, ShapeID
+from bp5._values import adios2_name, counts, dtype_of
+from bp5.operator import Operator, wants_bzip2
 
 Box = tuple[list[int], list[int]]
 #: A shape, a start and a count. Any may be empty.

@@ -9,8 +9,8 @@ import xarray
 from xarray.backends import BackendArray, BackendEntrypoint
 from xarray.core import indexing
 
-from ._groups import Field, Group, Survey
-from ._reading import Reading
+from bp5._groups import Field, Group, Survey
+from bp5._reading import Reading
 
 Names = str | Iterable[str] | None
 

@@ -1,5 +1,8 @@
 """Arrays that offer only `__cuda_array_interface__`: Numba's, PyCUDA's, and any other."""
 
+import os
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import bp5
@@ -143,6 +146,20 @@ def test_managed_and_pooled_memory(path, allocator):
         write(path, exporter(source))
         read_into(path, exporter(buffer.T))
         assert_array_equal(buffer.get().T, cells())
+
+
+@gpu
+def test_a_tensor_may_span_several_mappings(path):
+    script = """
+import sys, bp5, torch
+source = torch.arange(30 << 20, device="cuda", dtype=torch.int32).reshape(30, -1)
+with bp5.Stream(sys.argv[1], "w") as stream:
+    stream.write("a", source.T)
+bp5.FileReader(sys.argv[1]).read_in_buffer("a", (buffer := torch.zeros_like(source)).T)
+assert torch.equal(buffer, source)
+"""
+    settings = os.environ | {"PYTORCH_CUDA_ALLOC_CONF": "expandable_segments:True"}
+    subprocess.run([sys.executable, "-c", script, path], env=settings, check=True, timeout=120)
 
 
 @gpu

@@ -215,6 +215,27 @@ def test_statistics_without_elements(adios2, path):
             reader.read("grid")
 
 
+@pytest.mark.parametrize("bounds", ["", '<boundingbox start="3" count="4"/>'])
+def test_a_query_finds_the_blocks_that_adios2_finds(path, tmp_path, bounds):
+    with bp5.Stream(path, "w") as stream:
+        for start in range(0, 10, 2):
+            stream.write("a", np.arange(start, start + 2), [10], [start], [2])
+    ranges = '<range compare="GE" value="3"/><range compare="LT" value="6"/>'
+    condition = f'<op value="OR"><range compare="EQ" value="9"/><op value="AND">{ranges}</op></op>'
+    query, found = tmp_path / "query.xml", []
+    query.write_text(
+        f'<adios-query><io name="io"><var name="a">{bounds}{condition}</var></io></adios-query>'
+    )
+    for bindings in bp5.bindings, import_module("adios2").bindings:
+        adios = bindings.ADIOS()
+        reader = adios.DeclareIO("io").Open(path, bindings.Mode.Read)
+        reader.BeginStep()
+        found.append((asked := bindings.Query(str(query), reader)).GetResult())
+        assert asked.GetBlockIDs() == ([1, 2] if bounds else [1, 2, 4])
+        reader.Close()
+    assert found[0] == found[1]
+
+
 def test_mpi_is_there_only_with_mpi4py():
     script = (
         "import sys; sys.modules['mpi4py'] = None; import bp5; assert not bp5.is_built_with_mpi"
@@ -226,8 +247,12 @@ def test_mpi_is_there_only_with_mpi4py():
 def test_adios2py_and_its_xarray_engine_run_on_it(path):
     script = """
 import sys, bp5
-sys.modules.update({"adios2": bp5, "adios2.bindings": bp5.bindings})
+sys.modules["adios2"] = bp5
 import adios2py, numpy as np, xarray, xarray_adios2
+from adios2.stream import Stream
+
+assert Stream(sys.argv[1] + "2", "w").mode is bp5.Mode.Write
+adios2py.Step.close = lambda step: None  # xarray asks for it, and adios2py has none
 
 fields = {"heat": (("time", "x"), np.arange(6.0).reshape(2, 3), {"units": "K"})}
 run = xarray.Dataset(fields, {"time": [0.5, 1.5], "x": [1, 2, 3]}, {"step_dimension": "time"})

@@ -105,20 +105,23 @@ def test_names_with_slashes_make_a_tree(path):
 
 
 @pytest.mark.filterwarnings("ignore:not all of")
-def test_every_golden_dataset_opens_or_says_why_not(golden):
-    opened = 0
-    for dataset in golden.glob("*/*/*.bp"):
-        if dataset.stem not in ("two-writers", "windows-failure", "32-bit", "long-double"):
+def test_the_golden_datasets_load_but_for_those_that_are_wrong(golden):
+    datasets, refused = list(golden.glob("*/*/*.bp")), set()
+    for dataset in datasets:
+        try:
             xarray.open_dataset(dataset, engine="bp5").load()
-            opened += bool(xarray.open_datatree(dataset, engine="bp5").groups)
-    assert opened > 20
+            xarray.open_datatree(dataset, engine="bp5")
+        except bp5.Error:
+            refused.add(dataset.stem)
+    assert len(datasets) > 20 and refused == {"png-pixels"}
 
 
-def test_the_warpx_example(tmp_path, monkeypatch):
+def test_the_warpx_example(golden, tmp_path, monkeypatch):
+    dataset = golden / "warpx-26.10" / "x86_64-linux" / "variable-based.bp"
     picture = tmp_path / "field.png"
-    monkeypatch.setattr(sys, "argv", ["warpx.py", str(HERE / "warpx.bp"), str(picture)])
+    monkeypatch.setattr(sys, "argv", ["warpx.py", str(dataset), str(picture)])
     field = runpy.run_path(str(HERE.parent / "examples" / "warpx.py"))["field"]
-    assert_array_equal(field, bp5.FileReader(HERE / "warpx.bp")["/data/fields/E/x"][-1])
+    assert_array_equal(field, bp5.FileReader(dataset)["/data/fields/E/x"][-1])
     assert field.dims == ("z", "x") and float(field.x[0]) == pytest.approx(-1.875e-5)
     assert picture.read_bytes().startswith(b"\x89PNG")
 

@@ -21,6 +21,9 @@ use crate::{ElementType, MinMax, Result};
 static READERS: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(SLOTS));
 
+/// The host scans so many bytes in less time than it takes to ask the GPU and hear back.
+const SCANNED_ON_HOST: u64 = 64 << 10;
+
 /// The bytes of one chunk, and how many they are.
 fn chunk(cells: &Cells, number: u64) -> (Range<u64>, usize) {
     let start = number * SLOT_BYTES as u64;
@@ -43,7 +46,10 @@ pub(super) unsafe fn download(
     sink: &mut Sink<'_>,
 ) -> Result<Option<MinMax>> {
     let Ring { kernels, slots, found, .. } = ring;
-    kernels.stream.memset_zeros(found).map_err(failure)?;
+    let on_device = compare.filter(|_| cells.byte_length() > SCANNED_ON_HOST);
+    if on_device.is_some() {
+        kernels.stream.memset_zeros(found).map_err(failure)?;
+    }
     let found_address = address(found);
     let request = |slot: &mut Slot, number| {
         let (bytes, length) = chunk(cells, number);
@@ -55,7 +61,7 @@ pub(super) unsafe fn download(
             if in_place.is_none() {
                 kernels.gather(cells, &bytes, packed)?;
             }
-            if let Some(element_type) = compare {
+            if let Some(element_type) = on_device {
                 kernels.extremes(packed, length, element_type, found_address)?;
             }
             memcpy_dtoh_async(slot.pinned(length)?, packed, kernels.stream.cu_stream())?;
@@ -76,6 +82,10 @@ pub(super) unsafe fn download(
     }
 
     let Some(element_type) = compare else { return Ok(None) };
+    if on_device.is_none() {
+        let whole = slots[0].pinned(chunk(cells, 0).1).map_err(failure)?;
+        return Ok(MinMax::of_bytes(whole, element_type));
+    }
     let mut words = [0; 2];
     let fetched = kernels.stream.memcpy_dtoh(found, &mut words);
     fetched.and(kernels.stream.synchronize()).map_err(failure)?;

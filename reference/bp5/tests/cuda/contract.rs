@@ -71,6 +71,8 @@ impl<T: Element> Twin<T> {
 }
 
 const ARRANGEMENTS: usize = 8;
+/// Enough cells of any type for their statistics to be left to the GPU.
+const SCANNED_ON_DEVICE: usize = 70_000;
 
 #[allow(clippy::reversed_empty_ranges, reason = "ndarray counts a negative bound from the end")]
 fn arranged<T>(array: &mut ArrayD<T>, arrangement: usize) -> ArrayViewMutD<'_, T> {
@@ -130,6 +132,7 @@ fn check_destinations<T: Element>(shape: &[usize], arrangements: usize) {
 #[ignore = "needs a GPU"]
 fn sources_of_every_type_and_stride_give_the_hosts_files() {
     for_each_type!(check_sources(&[7, 9, 70], ARRANGEMENTS));
+    for_each_type!(check_sources(&[7, 9, SCANNED_ON_DEVICE / 63], 1));
 }
 
 #[test]
@@ -145,6 +148,12 @@ fn arrays_larger_than_the_ring_keep_their_order() {
     check_destinations::<Complex<f64>>(&[53, 211, 307], 3);
 }
 
+fn check_statistics<T: Element>(few: ArrayD<T>) {
+    let (twin, rows) = (Twin::of(&few), SCANNED_ON_DEVICE / few.len());
+    check_source(&twin, &few.view(), Placement::whole());
+    check_source(&twin, &few.broadcast(&[rows, few.len()][..]).unwrap(), Placement::whole());
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn statistics_ignore_nan_and_tell_the_zeros_apart() {
@@ -152,13 +161,11 @@ fn statistics_ignore_nan_and_tell_the_zeros_apart() {
     for members in 1..1 << pool.len() {
         let chosen = (0..pool.len()).filter(|bit| members >> bit & 1 == 1).map(|bit| pool[bit]);
         let wide = Array::from_iter(chosen).into_dyn();
-        let narrow = wide.mapv(|number| number as f32);
-        check_source(&Twin::of(&wide), &wide.view(), Placement::whole());
-        check_source(&Twin::of(&narrow), &narrow.view(), Placement::whole());
+        check_statistics(wide.mapv(|number| number as f32));
+        check_statistics(wide);
     }
     for limit in [0, u64::MAX] {
-        let array = array![limit, limit].into_dyn();
-        check_source(&Twin::of(&array), &array.view(), Placement::whole());
+        check_statistics(array![limit, limit].into_dyn());
     }
 
     let stream = stream();
