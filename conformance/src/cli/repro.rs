@@ -57,9 +57,6 @@ impl Repro {
         };
         self.out.as_ref().map_or(Ok(()), |out| found.save(out))?;
         print(&found.source()?)?;
-        if let Some(failure) = &found.failure {
-            eprintln!("With this build, {}", lines(failure, "  "));
-        }
         Ok(true)
     }
 
@@ -79,8 +76,8 @@ impl Repro {
                 continue;
             };
             self.out.as_ref().map_or(Ok(()), |out| found.save(&out.join(id)))?;
-            let failure = lines(&found.failure.unwrap_or_default(), "    ");
-            print(&format!("confirmed {id}: {}, {failure}\n", case.name))?;
+            let failure = lines(found.failure().unwrap_or_default(), "    ");
+            print(&format!("confirmed {id}: {}\n    {failure}\n", case.name))?;
             confirmed += 1;
         }
         print(&format!("{confirmed} of {} errata are confirmed.\n", errata.len()))?;

@@ -9,10 +9,11 @@ use super::program::Program;
 use super::{Repro, programs, save, sessions};
 use crate::implementations::{Implementation, Toolchain};
 use crate::known::{Entry, Lists};
+use crate::plan::Plan;
 use crate::protocol::Greeting;
 use crate::report::Level;
 use crate::runner::{Ending, Limits, Role, Runner, run_program};
-use crate::scenario::Case;
+use crate::scenario::{Case, Pattern, Scenario};
 
 /// A program that still runs after this long is taken to hang.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -39,17 +40,27 @@ impl Build {
 
     /// The shortest program that fails; None if the whole case passes.
     pub fn reproduce<'a>(&self, case: &'a Case) -> Result<Option<Repro<'a>>> {
-        for whole in programs(case, &self.greeting)? {
+        for whole in programs(case, case.plan()?, &self.greeting)? {
             let Some(Ending { last_mark, .. }) = self.run(&whole, true)? else { continue };
             let numbers = last_mark.iter().flat_map(|mark| mark.split_whitespace());
             let place: Vec<_> = numbers.map_while(|number| number.parse().ok()).collect();
-            for program in whole.narrowed(&place).into_iter().chain([whole]) {
-                if let Some(ending) = self.run(&program, false)? {
-                    return Ok(Some(Repro { program, failure: Some(ending.story) }));
+            let legible = self.with_small_numbers(&whole).map(|it| it.narrowed(&place).remove(0));
+            for mut program in legible.into_iter().chain(whole.narrowed(&place)).chain([whole]) {
+                if let Some(Ending { story, .. }) = self.run(&program, false)? {
+                    let version = &self.greeting.version;
+                    program.failure = Some(format!("With ADIOS2 {version} {story}"));
+                    return Ok(Some(Repro { program }));
                 }
             }
         }
         Ok(None)
+    }
+
+    /// The same calls with elements that are easy to read, if the program writes its own.
+    fn with_small_numbers<'a>(&self, program: &Program<'a>) -> Option<Program<'a>> {
+        let scenario = Scenario { pattern: Pattern::Counting, ..program.case.scenario.clone() };
+        let all = programs(program.case, Plan::of(&scenario).ok()?, &self.greeting).ok()?;
+        all.into_iter().find(|other| other.given_by.is_none() && program.given_by.is_none())
     }
 
     /// Each of its faults in valid use, with a case that it can run. Where there is a choice, no
@@ -68,7 +79,10 @@ impl Build {
                 let is_rival = |entry: &Entry| entry.id != id && entry.names(&case.name);
                 (case.scenario.long, self.known.iter().any(is_rival))
             });
-            Some((id, cases.into_iter().find(|case| programs(case, &self.greeting).is_ok())?))
+            let can_run = |case: &&Case| {
+                case.plan().and_then(|plan| programs(case, plan, &self.greeting)).is_ok()
+            };
+            Some((id, cases.into_iter().find(can_run)?))
         };
         candidates.into_iter().filter_map(best).collect()
     }

@@ -19,6 +19,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::adapters::cpp;
 use crate::judge::Skip;
+use crate::plan::Plan;
 use crate::protocol::{Feature, Greeting};
 use crate::runner::{Limits, Runner};
 use crate::scenario::{Author, Case};
@@ -31,8 +32,6 @@ const REFERENCE: &str = "reference";
 
 pub(crate) struct Repro<'a> {
     program: Program<'a>,
-    /// How it failed, if it was run.
-    pub failure: Option<String>,
 }
 
 impl<'a> Repro<'a> {
@@ -40,8 +39,13 @@ impl<'a> Repro<'a> {
     pub fn of(case: &'a Case) -> Result<Self> {
         use Feature::*;
         let everything = [Bzip2, Blosc, Png, Zfp, Cuda, DerivedVariables].into();
-        let program = programs(case, &cpp::greeting("2.12.1", everything, true))?.swap_remove(0);
-        Ok(Self { program, failure: None })
+        let build = cpp::greeting("2.12.1", everything, true);
+        Ok(Self { program: programs(case, case.plan()?, &build)?.swap_remove(0) })
+    }
+
+    /// How it failed, if it was run.
+    pub fn failure(&self) -> Option<&str> {
+        self.program.failure.as_deref()
     }
 
     pub fn source(&self) -> Result<String> {
@@ -56,8 +60,7 @@ impl<'a> Repro<'a> {
 
 /// The program that writes the case's dataset, and one that only reads for each stored dataset.
 /// There is at least one.
-fn programs<'a>(case: &'a Case, build: &Greeting) -> Result<Vec<Program<'a>>> {
-    let mut plan = case.plan()?;
+fn programs<'a>(case: &'a Case, mut plan: Plan, build: &Greeting) -> Result<Vec<Program<'a>>> {
     let refuse = |skip: Skip| anyhow!("{}: {}", case.name, skip.why);
     Skip::of_reader(&build.name, Some(build), &plan).map(refuse).map_or(Ok(()), Err)?;
     let features = build.reader.as_ref().map(|reader| reader.features.clone()).unwrap_or_default();

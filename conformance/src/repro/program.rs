@@ -24,6 +24,8 @@ pub struct Program<'a> {
     pub plan: Plan,
     /// Who wrote the dataset, if the program only reads it.
     pub given_by: Option<String>,
+    /// How it ended, if it was run.
+    pub failure: Option<String>,
     /// The type of each variable, which a C++ reader has to name.
     types: BTreeMap<String, Type>,
 }
@@ -49,7 +51,7 @@ impl<'a> Program<'a> {
         if given_by.is_some() {
             plan.writings.clear();
         }
-        Self { case, plan, given_by, types }
+        Self { case, plan, given_by, failure: None, types }
     }
 
     /// The programs that may be enough to show a failure at a place that a traced one gave: the
@@ -94,10 +96,10 @@ impl<'a> Program<'a> {
             );
         }
         code += &format!("int main() {{\n{}}}\n", self.main(&functions));
-        Ok(self.heading() + "\n" + &preamble::before(&code) + &code)
+        Ok(self.heading(&code) + "\n" + &preamble::before(&code) + &code)
     }
 
-    fn heading(&self) -> String {
+    fn heading(&self, code: &str) -> String {
         let mut heading = comment(&format!("BP5 conformance case {}", self.case.name));
         heading += &comment(&self.case.scenario.about);
         for rule in self.case.rules() {
@@ -109,12 +111,22 @@ impl<'a> Program<'a> {
                 "It reads {DATASET}, by {writer}, which `repro --out DIR` saves."
             ));
         }
-        let (compiler, launcher, flavour) = match self.ranks() {
-            1 => ("c++", String::new(), "--serial"),
-            ranks => ("mpicxx", format!("mpiexec -n {ranks} "), "--mpi"),
+        if let Some(failure) = &self.failure {
+            heading += "//\n";
+            heading.extend(failure.lines().filter(|line| !line.is_empty()).map(comment));
+        }
+        let (compiler, mpi, launcher) = match self.ranks() {
+            1 => ("c++", "", String::new()),
+            ranks => {
+                ("mpicxx -DADIOS2_USE_MPI", " -ladios2_cxx_mpi", format!("mpiexec -n {ranks} "))
+            }
         };
-        let options = format!("$(adios2-config {flavour} --cxx-flags --cxx-libs)");
-        heading + &format!("//   {compiler} -std=c++17 repro.cpp {options} && {launcher}./a.out\n")
+        let cuda = if code.contains("to_device(") { " -lcudart" } else { "" };
+        heading += "//\n// With ADIOS2 in $A, where releases before 2.11 have cxx11 for cxx:\n";
+        heading += &format!(
+            "//   {compiler} -std=c++17 repro.cpp -I$A/include -L$A/lib{mpi} -ladios2_cxx{cuda}\n"
+        );
+        heading + &format!("//   LD_LIBRARY_PATH=$A/lib {launcher}./a.out\n")
     }
 
     fn functions(&self, traced: bool) -> Result<Vec<Function>> {

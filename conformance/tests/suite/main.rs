@@ -4,8 +4,10 @@ mod adios2;
 mod baseline;
 mod broken_adapters;
 mod command_line;
+mod cpp;
 mod generated;
 mod known_failures;
+mod repro;
 mod scenarios;
 #[cfg(unix)]
 mod signals;

@@ -20,6 +20,7 @@ pub(crate) fn patterned(
     }
     match (pattern, operator) {
         (Pattern::Short, _) => short(element, seed, index),
+        (Pattern::Counting, _) => counting(element, seed, index),
         (Pattern::Full, None) => any_finite(element, noise(seed, index)),
         (Pattern::Full, Some(OperatorName::Zfp)) => moderate(element, noise(seed, index)),
         (Pattern::Full, Some(_)) => any_finite(element, noise(seed, index % PERIOD)),
@@ -33,6 +34,13 @@ fn short(element: Type, seed: usize, index: usize) -> Element {
     let real = f64::from((mixed >> 48) as i16) / 8.0;
     Element::float(element, real, 0.5 - real)
         .unwrap_or_else(|| Element::of_bits(element, mixed.into()))
+}
+
+/// Each put starts 20 further on, so that small ones share no element.
+fn counting(element: Type, seed: usize, index: usize) -> Element {
+    let number = ((20 * seed as u64 + index as u64) % 127 + 1) as u8;
+    Element::float(element, number.into(), -f64::from(number))
+        .unwrap_or_else(|| Element::of_bits(element, number.into()))
 }
 
 /// Bits with no period, so that an element from the wrong place shows, however far away that is.

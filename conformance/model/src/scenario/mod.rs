@@ -85,6 +85,8 @@ pub enum Pattern {
     Full,
     /// Floats are multiples of 1/8 below 4096, so that sums and products are exact.
     Short,
+    /// Whole numbers from 1 to 127, in order, which a person can follow.
+    Counting,
 }
 
 /// One writer's life, from opening to closing. Every run after the first appends.
