@@ -3,6 +3,7 @@
 mod bench;
 mod conformance;
 mod cross;
+mod damage;
 mod fuzz;
 mod golden;
 mod history;
@@ -24,6 +25,7 @@ enum Task {
     Bench(bench::Bench),
     Conformance(conformance::Conformance),
     Cross(cross::Cross),
+    Damage(damage::Damage),
     Fuzz(fuzz::Fuzz),
     Golden(golden::Golden),
     History(history::History),
@@ -36,6 +38,7 @@ fn main() -> ExitCode {
         Task::Bench(task) => in_workspace(|sh| task.run(sh)),
         Task::Conformance(task) => task.run(),
         Task::Cross(task) => in_workspace(|sh| task.run(sh)),
+        Task::Damage(task) => in_workspace(|sh| task.run(sh)),
         Task::Fuzz(task) => task.run(),
         Task::Golden(task) => in_workspace(|sh| task.run(sh)),
         Task::History(task) => in_workspace(|sh| task.run(sh)),

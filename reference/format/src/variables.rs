@@ -196,6 +196,11 @@ impl<'a> VariableRecord<'a> {
 
 /// Where things lie, for a tool that accounts for a rank's data or takes something out of a record.
 impl<'a> VariableRecord<'a> {
+    /// All that follows the record's header.
+    pub fn body(&self) -> Result<Cursor<'a>> {
+        self.record.at(0)
+    }
+
     /// The word that counts the rank's data bytes in all segments.
     pub fn data_size_field(&self) -> Result<Cursor<'a>> {
         self.record.at(self.layout.data_size_at)?.take(8, "the count of data bytes")

@@ -156,6 +156,18 @@ fn a_read_that_fails_is_never_taken_for_damage() {
 }
 
 #[test]
+fn a_file_that_fails_to_close_is_a_failed_write() {
+    for file in crate::METADATA_FILES.into_iter().chain([DATA]) {
+        let mut writer = Run::SIMPLE.options().open_store(Faulty::failing_close(file)).unwrap();
+        let written = Run::SIMPLE.commit(&mut writer, 0).and_then(|()| writer.close());
+        let copied = Salvage::new().run_store(Run::SIMPLE.dataset(1), Faulty::failing_close(file));
+        for error in [written.unwrap_err(), copied.unwrap_err()] {
+            assert_eq!(error.io_kind(), Some(std::io::ErrorKind::QuotaExceeded), "{error}");
+        }
+    }
+}
+
+#[test]
 fn the_data_file_is_cut_short() {
     let dataset = shortened(&Run::SIMPLE.dataset(4), DATA, 10);
     insta::assert_snapshot!(survivors(&dataset, &[0, 1, 2], &[0, 1, 2], Append::Refused));

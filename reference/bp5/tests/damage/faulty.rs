@@ -52,7 +52,9 @@ pub struct Faulty {
     fault: Option<Fault>,
     forbidden: Option<FileName>,
     failing_read: Option<usize>,
+    failing_close: Option<FileName>,
     reads: Arc<AtomicUsize>,
+    bytes_read: Arc<AtomicUsize>,
     changes: Arc<Mutex<Vec<Change>>>,
 }
 
@@ -75,8 +77,17 @@ impl Faulty {
         Self { memory, failing_read: Some(read), ..Self::default() }
     }
 
+    /// The quota is full, which NFS says only when a file is closed.
+    pub fn failing_close(file: FileName) -> Self {
+        Self { failing_close: Some(file), ..Self::default() }
+    }
+
     pub fn reads(&self) -> usize {
         self.reads.load(Ordering::Relaxed)
+    }
+
+    pub fn bytes_read(&self) -> usize {
+        self.bytes_read.load(Ordering::Relaxed)
     }
 
     /// The changes attempted so far.
@@ -115,6 +126,7 @@ impl Store for Faulty {
         if self.failing_read == Some(self.reads.fetch_add(1, Ordering::Relaxed)) {
             return Err(io::Error::other("input/output error"));
         }
+        self.bytes_read.fetch_add(out.len(), Ordering::Relaxed);
         self.memory.read_at(file, offset, out)
     }
 
@@ -132,6 +144,14 @@ impl Store for Faulty {
 
     fn sync(&self, file: FileName) -> io::Result<()> {
         self.attempt(Change::Sync(file))
+    }
+
+    fn close(&self, file: FileName) -> io::Result<()> {
+        if self.failing_close == Some(file) {
+            Err(io::ErrorKind::QuotaExceeded.into())
+        } else {
+            Ok(())
+        }
     }
 
     fn lock(&self) -> io::Result<Box<dyn Any + Send + Sync>> {

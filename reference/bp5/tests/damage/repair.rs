@@ -7,6 +7,7 @@ use bp5::store::{Memory, Store};
 use bp5::{ErrorKind, FileName, Mode, Reader};
 
 use crate::accidents::unclosed;
+use crate::faulty::Faulty;
 use crate::run::{Run, readable, repaired, salvaged};
 use crate::{changed, check, golden, shortened};
 
@@ -57,6 +58,18 @@ fn a_deleted_index_is_rebuilt_however_ranks_share_files() {
                 == sound.files()
         );
     }
+}
+
+#[test]
+fn the_work_goes_with_the_metadata_and_not_with_the_data() {
+    let bytes_read = |cells| {
+        let sound = Run { ranks: 2, data_files: 2, cells, ..Run::SIMPLE }.dataset(3);
+        let store = Faulty::watching(without(&sound, FileName::Index));
+        let (report, _) = Repair::new().run_store(store.clone()).unwrap();
+        assert_eq!((report.obstacle, report.steps.kept_steps()), (None, 3));
+        store.bytes_read()
+    };
+    assert_eq!(bytes_read(4096), bytes_read(16384));
 }
 
 /// Its flushes put the ranks' blocks in an order that their sizes do not show.

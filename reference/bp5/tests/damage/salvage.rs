@@ -238,6 +238,17 @@ fn a_partial_step_keeps_each_block_that_still_means_what_it_did() {
     assert_eq!(report.vanished, ["label", "w"]);
 }
 
+/// With a shorter record, ADIOS2 would look for the rank's arrays beyond its end.
+#[test]
+fn a_rank_that_is_lost_keeps_the_layout_that_it_had() {
+    let sound = Run { ranks: 2, ..Run::SIMPLE }.dataset(2);
+    let copy = Memory::default();
+    Salvage::new().partial(true).run_store(without_variables_of(&sound, 1), copy.clone()).unwrap();
+    let metadata = |of: &Memory| (of.files()[&FileName::Metadata].len(), check(of).is_sound());
+    assert_eq!(metadata(&copy), metadata(&sound));
+    assert_eq!(Reader::from_store(copy).unwrap().variables().unwrap()["label"].steps, [0]);
+}
+
 #[test]
 fn a_flattened_dataset_stays_so_only_if_nothing_is_lost() {
     let sound = changed(&Run::SIMPLE.dataset(3), FileName::Index, |index| index[41] = 1);

@@ -6,6 +6,7 @@ mod dump;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod limits;
 mod ls;
+mod rescue;
 mod sound;
 
 use std::path::PathBuf;

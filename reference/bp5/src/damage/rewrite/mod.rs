@@ -6,7 +6,7 @@ mod attributes;
 mod metadata;
 mod prune;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use attributes::{Attributes, Ledger};
@@ -67,6 +67,7 @@ pub(crate) fn run(
         metadata: Metadata::new(&plan.reader, destination),
         ledger: Ledger::default(),
         held: None,
+        framings: BTreeMap::new(),
         names: Default::default(),
         report: Report { keeps_numbers, rebuilt: plan.rebuilt(), ..Report::default() },
     };
@@ -120,6 +121,9 @@ struct Rewrite<'a> {
     ledger: Ledger,
     /// The last step kept and all that it sets. It waits, in case it is to set more.
     held: Option<(NewStep, Attributes)>,
+    /// The header and length of each rank's last record. A lost one becomes zeros in that frame,
+    /// since ADIOS2 looks for a rank's arrays where it last saw them, and crashes if that is outside.
+    framings: BTreeMap<usize, (Vec<u8>, usize)>,
     names: Names,
     report: Report,
 }
@@ -164,13 +168,21 @@ impl Rewrite<'_> {
         let record = |rank| stored.table.variable_record(stored.cursor(), rank);
         let copy = |rank| match losses.has_rank(rank) {
             true => self.metadata.copy(record(rank)?, true),
-            false => self.metadata.no_variables(),
+            false => match self.framings.get(&rank) {
+                Some((header, length)) => {
+                    Ok([&header[..], &vec![0; length - header.len()]].concat())
+                }
+                None => self.metadata.no_variables(),
+            },
         };
         let mut records: Vec<_> = (0..stored.ranks()).map(copy).collect::<Result<_>>()?;
         for decoded in stored.variable_records() {
             let (rank, decoded) = decoded?;
             if losses.has_rank(rank) {
-                losses.apply(step, rank, &decoded, record(rank)?.offset(), &mut records[rank])?;
+                let (start, bytes) = (record(rank)?.offset(), &mut records[rank]);
+                losses.apply(step, rank, &decoded, start, bytes)?;
+                let header = bytes[..(decoded.body()?.offset() - start) as usize].to_vec();
+                self.framings.insert(rank, (header, bytes.len()));
             }
         }
         Ok(records)
