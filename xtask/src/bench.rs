@@ -18,9 +18,9 @@ pub struct Bench {
     /// Instead, run every pattern of access over every shape of dataset, at two sizes
     #[arg(long, conflicts_with = "growth")]
     patterns: bool,
-    /// How often to repeat each measurement
-    #[arg(long, default_value = "5")]
-    rounds: String,
+    /// How often to repeat each measurement [default: 5; 2 of the patterns; of growth, up to 5]
+    #[arg(long)]
+    rounds: Option<String>,
     /// Run only the rows whose title contains this
     #[arg(long, default_value = "")]
     filter: String,
@@ -31,24 +31,22 @@ pub struct Bench {
 
 impl Bench {
     pub fn run(&self, sh: &Shell) -> Result<()> {
+        // Built together, the two share their dependencies' features whatever the task.
+        cmd!(sh, "cargo build --quiet --release --package bp5-cli --package bp5-bench").run()?;
+        let target = sh.var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
+        let [bench, bp5] =
+            ["bp5-bench", "bp5"].map(|name| sh.current_dir().join(&target).join("release").join(name));
         let (task, subject) = match self.growth {
-            true => ("growth", bp5_command(sh)?),
+            true => ("growth", bp5),
             false if self.patterns => ("patterns", adios2_library(sh)?),
             false => ("side-by-side", adios2_library(sh)?),
         };
         let Self { rounds, filter, .. } = self;
         let directory =
             std::path::absolute(self.directory.clone().unwrap_or_else(std::env::temp_dir))?;
-        let bench = cmd!(sh, "cargo run --quiet --release --package bp5-bench -- {task} {subject}");
-        let options = [format!("--rounds={rounds}"), format!("--filter={filter}")];
-        Ok(bench.args(options).arg("--directory").arg(directory).quiet().run()?)
+        let bench = cmd!(sh, "{bench} {task} {subject} --filter={filter} --directory {directory}");
+        Ok(bench.args(rounds.iter().map(|rounds| format!("--rounds={rounds}"))).quiet().run()?)
     }
-}
-
-fn bp5_command(sh: &Shell) -> Result<PathBuf> {
-    cmd!(sh, "cargo build --release --package bp5-cli --package bp5-bench").run()?;
-    let target = sh.var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
-    Ok(sh.current_dir().join(target).join("release/bp5"))
 }
 
 fn adios2_library(sh: &Shell) -> Result<PathBuf> {

@@ -1,12 +1,14 @@
-"""Times `bp5` beside `adios2`, and checks what each reads.
+"""Times `bp5` beside `adios2`, checks what each reads, and fails if a row is below its floor.
 
-    python benchmark.py [large] [loops] [gpu]
+    python benchmark.py [large] [loops] [applications] [gpu]
+    mpiexec -n 4 python benchmark.py mpi
 
 Files go in the temporary folder and stay in the page cache. The two packages take turns. `gpu`
 needs CuPy, and times `adios2` only if that is installed, which must then be a build with CUDA.
+`mpi` needs a build with MPI.
 """
 
-import statistics
+import argparse
 import sys
 import tempfile
 import time
@@ -20,7 +22,6 @@ from typing import Any
 
 import numpy as np
 
-ROUNDS = 5
 Timer = Callable[[str], AbstractContextManager[None]]
 
 
@@ -60,6 +61,25 @@ def loops(module: Any, path: str, timed: Timer) -> None:
         found = [stream.read(name, step_selection=[0, 7000]) for name in names[:100]]
     assert (np.array(found) == rows[:7000].ravel()).all()
 
+    write("Write 20 small arrays in each of 1,000 steps", 1000, names[:20])
+    with timed("List them"), module.FileReader(path) as stream:
+        assert stream.available_variables().keys() == set(names[:20])
+    with timed("Read them step by step"), module.Stream(path, "r") as stream:
+        found = [stream.read(name) for _ in stream.steps() for name in names[:20]]
+    assert np.array_equal(found, rows[:1000].repeat(20, axis=0))
+    shuffled = np.random.default_rng(5).permutation(20_000).tolist()
+    with timed("Read them in any order"), module.FileReader(path) as stream:
+        found = [stream.read(names[n % 20], step_selection=[n // 20, 1]) for n in shuffled]
+    assert np.array_equal(found, rows[np.array(shuffled) // 20])
+
+    with timed("Write 20 numbers in each of 1,000 steps"), module.Stream(path, "w") as stream:
+        for step, _ in enumerate(stream.steps(1000)):
+            for name in names[:20]:
+                stream.write(name, step / 2)
+    with timed("Read those step by step"), module.Stream(path, "r") as stream:
+        found = [stream.read(name) for _ in stream.steps() for name in names[:20]]
+    assert np.array_equal(found, np.arange(20_000) // 20 / 2)
+
     write("Write 5,000 variables in each of 2 steps", 2, names)
     with timed("Read each at step 1"), module.FileReader(path) as stream:
         found = [stream.read(name, step_selection=[1, 1]) for name in names]
@@ -84,6 +104,73 @@ def loops(module: Any, path: str, timed: Timer) -> None:
     assert np.array_equal(found, rows)
 
 
+def applications(module: Any, path: str, timed: Timer) -> None:
+    rng = np.random.default_rng(5)
+
+    fields, shape, box = rng.random((16, 256, 16, 16, 16), np.float32), [4096, 16, 16], [16] * 3
+    with timed("Write as WarpX: 16 fields of 256 boxes"), module.Stream(path, "w") as stream:
+        for field, boxes in enumerate(fields):
+            for number, cells in enumerate(boxes):
+                stream.write(f"fields/{field}", cells, shape, [16 * number, 0, 0], box)
+    with timed("Read those fields"), module.FileReader(path) as stream:
+        found = [stream.read(f"fields/{field}") for field in range(16)]
+    assert np.array_equal(np.ravel(found), fields.ravel())
+
+    meshes = rng.random((200, 8, 32, 32), np.float32)
+    workload = "Write as openPMD: 200 groups of 8 arrays and 30 attributes"
+    with timed(workload), module.Stream(path, "w") as stream:
+        for step, _ in enumerate(stream.steps(200)):
+            for number, mesh in enumerate(meshes[step]):
+                stream.write(f"/data/{step}/meshes/{number}", mesh, [32, 32], [0, 0], [32, 32])
+            for number in range(30):
+                stream.write_attribute(f"/data/{step}/{number}", number / 2)
+    with timed("Read each array of those groups"), module.FileReader(path) as stream:
+        found = [stream.read(f"/data/{n // 8}/meshes/{n % 8}") for n in range(1600)]
+    assert np.array_equal(np.ravel(found), meshes.ravel())
+
+    parts, blocks = rng.random((3, 500, 3), np.float32), [(f"f{n // 3}", n % 3) for n in range(21)]
+    workload = "Write as DOLFINx: 1,000 steps of 7 local arrays of 3 blocks"
+    with timed(workload), module.Stream(path, "w") as stream:
+        for _ in stream.steps(1000):
+            for name, part in blocks:
+                stream.write(name, parts[part], [], [], [500, 3])
+    with timed("Read those steps"), module.Stream(path, "r") as stream:
+        for _ in stream.steps():
+            found = [stream.read(name, block_id=part) for name, part in blocks]
+    assert np.array_equal(found, np.tile(parts, (7, 1, 1)))
+
+
+def mpi(module: Any, path: str, timed: Timer) -> None:
+    comm = import_module("mpi4py.MPI").COMM_WORLD
+    path, rank, ranks = comm.bcast(path), comm.rank, comm.size
+
+    @contextmanager
+    def together(workload: str, mode: str) -> Iterator[Any]:
+        comm.Barrier()
+        with timed(f"{workload}, on {ranks} ranks"):
+            with module.Stream(path, mode, comm) as stream:
+                yield stream
+            comm.Barrier()
+
+    count = [128, 512, 512]
+    slab = np.random.default_rng(rank).random(count, np.float32)
+    start, buffer = [128 * rank, 0, 0], np.ones_like(slab)
+    with together("Write a block of 128 MiB each", "w") as stream:
+        stream.write("a", slab, [128 * ranks, 512, 512], start, count)
+    with together("Read those into buffers", "rra") as stream:
+        stream.read_in_buffer("a", buffer, start, count)
+    assert np.array_equal(buffer, slab)
+
+    names, rows = [f"v{n}" for n in range(20)], np.arange(200 * ranks * 64.0).reshape(200, -1, 64)
+    with together("Write 20 small arrays in each of 200 steps", "w") as stream:
+        for step, _ in enumerate(stream.steps(200)):
+            for name in names:
+                stream.write(name, rows[step, rank], [64 * ranks], [64 * rank], [64])
+    with together("Read all of them step by step", "r") as stream:
+        found = [stream.read(name) for _ in stream.steps() for name in names]
+    assert np.array_equal(np.ravel(found), rows.repeat(20, axis=0).ravel())
+
+
 def gpu(module: Any, path: str, timed: Timer) -> None:
     cupy = import_module("cupy")
     data = cupy.arange(2000 * 4096, dtype="f4").reshape(2000, 4096)
@@ -99,25 +186,55 @@ def gpu(module: Any, path: str, timed: Timer) -> None:
     assert cupy.array_equal(found, data)
 
 
-def main() -> None:
-    seconds: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+#: With each, how many times as fast as `adios2` its rows must be.
+GROUPS = {
+    "large": (large, 2),
+    "loops": (loops, 2),
+    "applications": (applications, 2),
+    "mpi": (mpi, 2),
+    "gpu": (gpu, 1),
+}
+
+
+def measure(group: str, rounds: int) -> dict[str, dict[str, list[tuple[float, float]]]]:
+    """For each workload and package, the seconds of each round on the clock and on a processor."""
+    samples: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
 
     @contextmanager
     def timed(package: str, workload: str) -> Iterator[None]:
-        start = time.perf_counter()
+        clock, cpu = time.perf_counter(), time.process_time()
         yield
-        seconds[workload][package].append(time.perf_counter() - start)
+        samples[workload][package].append((time.perf_counter() - clock, time.process_time() - cpu))
 
-    for name in sys.argv[1:] or ["large", "loops"]:
-        workloads = {"large": large, "loops": loops, "gpu": gpu}[name]
-        for package in list(filter(find_spec, ["adios2", "bp5"])) * ROUNDS:
-            with tempfile.TemporaryDirectory() as folder:
-                workloads(import_module(package), f"{folder}/run.bp", partial(timed, package))
+    for package in list(filter(find_spec, ["adios2", "bp5"])) * rounds:
+        with tempfile.TemporaryDirectory() as folder:
+            GROUPS[group][0](import_module(package), f"{folder}/run.bp", partial(timed, package))
+    return samples
 
-    print("| Workload | `adios2` | `bp5` | Ratio |\n| --- | ---: | ---: | ---: |")
-    for workload, times in seconds.items():
-        theirs, ours = (1e3 * statistics.median(times[p] or [np.nan]) for p in ("adios2", "bp5"))
-        print(f"| {workload} | {theirs:.1f} ms | {ours:.1f} ms | {theirs / ours:.1f}× |")
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("groups", nargs="*", default=["large", "loops", "applications"])
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    if not set(options.groups) <= GROUPS.keys() or options.rounds < 1:
+        parser.error(f"the groups are {', '.join(GROUPS)}, and there is at least one round")
+
+    lines = ["| Workload | `bp5` | `adios2` | Ratio | Of CPU time |", "| --- |" + " ---: |" * 4]
+    misses = []
+    for group in options.groups:
+        for workload, samples in measure(group, options.rounds).items():
+            (ours, our_cpu), (theirs, their_cpu) = (
+                1e3 * np.median(samples[package] or [(np.nan, np.nan)], axis=0)
+                for package in ("bp5", "adios2")
+            )
+            ratios = f"{theirs / ours:.1f}× | {their_cpu / our_cpu:.1f}×"
+            lines.append(f"| {workload} | {ours:.1f} ms | {theirs:.1f} ms | {ratios} |")
+            if theirs / ours < (floor := GROUPS[group][1]):
+                misses.append(f"missed: {workload}: less than {floor} times the speed of adios2")
+    if "mpi" not in options.groups or import_module("mpi4py.MPI").COMM_WORLD.rank == 0:
+        print(*lines, *misses, sep="\n")
+        sys.exit(bool(misses))
 
 
 if __name__ == "__main__":

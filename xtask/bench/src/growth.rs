@@ -1,8 +1,8 @@
 //! How the reference's time and memory grow when a dataset has ten times as much of one thing.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::{fs, mem};
 
 use anyhow::{Result, ensure};
 
@@ -30,43 +30,71 @@ pub fn run(bp5: &Path, scratch: &Path, rounds: usize, filter: &str) -> Result<Ve
 
     let mut misses = Vec::new();
     for pair in pairs {
-        let (mut samples, mut metadata) = ([(); 2].map(|()| OPERATIONS.map(|_| Vec::new())), 0.0);
-        for _ in 0..rounds {
-            for (dataset, samples) in pair.iter().zip(&mut samples) {
-                let measurements;
-                (measurements, metadata) = operations(dataset, bp5, scratch)?;
-                samples.iter_mut().zip(measurements).for_each(|(samples, new)| samples.push(new));
-            }
-        }
-        let name = pair[1].name;
-        for (number, operation) in OPERATIONS.into_iter().enumerate() {
-            let [small, large] =
-                samples.each_ref().map(|samples| Measurement::best(&samples[number]));
-            // Time in the kernel is left out: it leaps when write-back sets in, for raw writes too.
-            let work = large.user.max(LEAST_USER_SECONDS) / small.user.max(LEAST_USER_SECONDS);
-            let memory = large.bytes / small.bytes;
-            let heading = if number == 0 {
-                format!("{name} | {:.0} MiB", metadata / MIB)
-            } else {
-                "|".into()
-            };
+        let (metadata, rows) = measure(&pair, bp5, scratch, rounds)?;
+        let mut heading = format!("{} | {:.0} MiB", pair[1].name, metadata / MIB);
+        for row @ Row { operation, large, work, memory, .. } in &rows {
             println!(
-                "| {heading} | {operation} | {} | {} | {work:.1}× | {} | {memory:.1}× |",
+                "| {} | {operation} | {} | {} | {work:.1}× | {} | {memory:.1}× |",
+                mem::replace(&mut heading, "|".into()),
                 time(large.seconds),
                 time(large.user),
                 large.memory()
             );
-
-            let datasets = if operation == "diff" { 2.0 } else { 1.0 };
-            if work.max(memory) > MOST_GROWTH {
-                misses.push(format!("{name}, {operation}: grows more than {MOST_GROWTH} times"));
-            }
-            if large.bytes > WORKING_MEMORY + datasets * metadata {
-                misses.push(format!("{name}, {operation}: uses {}", large.memory()));
-            }
+            misses.extend(row.miss().map(|miss| format!("{}, {operation}: {miss}", pair[1].name)));
         }
     }
     Ok(misses)
+}
+
+/// One operation on the large dataset, and how many times as much that takes as on the small one.
+struct Row {
+    operation: &'static str,
+    large: Measurement,
+    work: f64,
+    memory: f64,
+    most_bytes: f64,
+}
+
+impl Row {
+    fn new(operation: &'static str, [small, large]: [Measurement; 2], metadata: f64) -> Self {
+        // Time in the kernel is left out: it leaps when write-back sets in, for raw writes too.
+        let work = large.user.max(LEAST_USER_SECONDS) / small.user.max(LEAST_USER_SECONDS);
+        let most_bytes = WORKING_MEMORY + metadata * if operation == "diff" { 2.0 } else { 1.0 };
+        Self { operation, large, work, memory: large.bytes / small.bytes, most_bytes }
+    }
+
+    fn miss(&self) -> Option<String> {
+        if self.large.bytes > self.most_bytes {
+            return Some(format!("uses {}, not {:.0}", self.large.memory(), self.most_bytes / MIB));
+        }
+        let grows_too_much = self.work.max(self.memory) > MOST_GROWTH;
+        grows_too_much.then(|| format!("grows more than {MOST_GROWTH} times"))
+    }
+}
+
+/// The large dataset's bytes of metadata, and the best of some rounds. Noise only ever adds to a
+/// time, so a round follows another only while a bound is missed.
+fn measure(
+    pair: &[Dataset; 2],
+    bp5: &Path,
+    scratch: &Path,
+    rounds: usize,
+) -> Result<(f64, Vec<Row>)> {
+    let mut samples = OPERATIONS.map(|_| [Vec::new(), Vec::new()]);
+    loop {
+        let mut metadata = 0.0;
+        for (size, dataset) in pair.iter().enumerate() {
+            let measurements;
+            (measurements, metadata) = operations(dataset, bp5, scratch)?;
+            samples.iter_mut().zip(measurements).for_each(|(samples, new)| samples[size].push(new));
+        }
+        let best = samples.iter().map(|sizes| sizes.each_ref().map(|of| Measurement::best(of)));
+        let row = |(operation, best)| Row::new(operation, best, metadata);
+        let rows: Vec<_> = OPERATIONS.into_iter().zip(best).map(row).collect();
+        if samples[0][0].len() == rounds || rows.iter().all(|row| row.miss().is_none()) {
+            return Ok((metadata, rows));
+        }
+    }
 }
 
 /// Measures each of the `OPERATIONS` once. Also returns the bytes of metadata.

@@ -23,8 +23,8 @@ struct Options {
     #[command(subcommand)]
     task: Task,
     /// How often to repeat each measurement
-    #[arg(long, global = true, default_value = "5")]
-    rounds: NonZero<usize>,
+    #[arg(long, global = true)]
+    rounds: Option<NonZero<usize>>,
     /// Run only the rows whose title contains this
     #[arg(long, global = true, default_value = "")]
     filter: String,
@@ -57,14 +57,15 @@ enum Task {
 fn main() -> Result<ExitCode> {
     let Options { task, rounds, filter, directory } = Options::parse();
     let scratch = || tempfile::tempdir_in(directory.unwrap_or_else(std::env::temp_dir));
+    let rounds = |default| rounds.map_or(default, NonZero::get);
     let misses = match task {
         Task::SideBySide { library } => {
-            side_by_side::run(&library, scratch()?.path(), rounds.get(), &filter)?
+            side_by_side::run(&library, scratch()?.path(), rounds(5), &filter)?
         }
         Task::Patterns { library } => {
-            patterns::run(&library, scratch()?.path(), rounds.get(), &filter)?
+            patterns::run(&library, scratch()?.path(), rounds(2), &filter)?
         }
-        Task::Growth { bp5 } => growth::run(&bp5, scratch()?.path(), rounds.get(), &filter)?,
+        Task::Growth { bp5 } => growth::run(&bp5, scratch()?.path(), rounds(5), &filter)?,
         Task::Job(job) => job.run().map(|()| Vec::new())?,
     };
     misses.iter().for_each(|miss| println!("missed: {miss}"));
