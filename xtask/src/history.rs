@@ -37,11 +37,31 @@ struct Fix {
     bug: String,
     /// The first release that has the fix, if any does.
     fixed_in: Option<String>,
-    /// Whether it lies in the Python API. The others are tried through C++.
     #[serde(default)]
-    python: bool,
+    api: Api,
     #[serde(flatten)]
     test: Test,
+}
+
+/// The interface through which a bug shows.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Api {
+    C,
+    #[default]
+    Cpp,
+    Python,
+}
+
+impl Api {
+    /// The suite's name for a release with this interface. C is that of its minor release's wheel.
+    fn implementation(&self, release: &str) -> String {
+        match self {
+            Self::C => format!("adios2-{}", release.rsplit_once('.').map_or(release, |it| it.0)),
+            Self::Cpp => format!("adios2-{release}"),
+            Self::Python => format!("adios2-{release}-python"),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -122,8 +142,7 @@ impl Log {
             |pair: &&[String]| numbers(&pair[0]) < fixed_in && fixed_in <= numbers(&pair[1]);
         let pair = self.releases.windows(2).find(spans);
         let pair = pair.with_context(|| format!("no releases lie around {}", fix.commit))?;
-        let api = if fix.python { "-python" } else { "" };
-        Ok([0, 1].map(|which| format!("adios2-{}{api}", pair[which])))
+        Ok([0, 1].map(|which| fix.api.implementation(&pair[which])))
     }
 
     fn finding<'a>(

@@ -10,8 +10,13 @@
 // An ADIOS of its own, so that no dataset inherits anything from another.
 class Dataset {
 public:
-    Dataset(adios2::ADIOS library, adios2::ArrayOrdering order)
-        : adios(std::move(library)), io(adios.DeclareIO("suite", order)) {
+    // A configuration file has its settings under the name "writer".
+    Dataset(adios2::ADIOS library, adios2::ArrayOrdering order, bool configured)
+        : adios(std::move(library)), io(adios.DeclareIO("writer", order)) {
+        if (configured) {
+            adios.RemoveIO("writer");
+            io = adios.DeclareIO("writer", order);
+        }
         io.SetEngine("BP5");
     }
 

@@ -6,6 +6,8 @@
 #include "dataset.h"
 #include "link.h"
 
+#include <fstream>
+
 // What the build has, in the words of the protocol.
 static std::vector<std::string> features() {
     std::vector<std::string> found = {
@@ -46,12 +48,12 @@ public:
         if (parallel)
             MPI_Finalize();
     }
-    adios2::ADIOS adios() const {
-        return parallel ? adios2::ADIOS(MPI_COMM_WORLD) : adios2::ADIOS();
+    adios2::ADIOS adios(const std::string &file) const {
+        return parallel ? adios2::ADIOS(file, MPI_COMM_WORLD) : adios2::ADIOS(file);
     }
 #else
     explicit World(bool parallel) : parallel(parallel) {}
-    adios2::ADIOS adios() const { return {}; }
+    adios2::ADIOS adios(const std::string &file) const { return adios2::ADIOS(file); }
 #endif
 
     const bool parallel;
@@ -61,14 +63,28 @@ public:
 // The variants of `Outcome` in ranks.rs.
 enum Outcome { Done, Refused, Broke };
 
+static void write_file(Arguments &arguments) {
+    std::ofstream file(arguments.next<std::string>());
+    if (!(file << arguments.next<std::string>() << std::flush))
+        throw Broken{"cannot write the configuration file"};
+}
+
+static void declare_io(Arguments &arguments, const World &world, std::optional<Dataset> &dataset) {
+    const adios2::ArrayOrdering order = ordering(arguments);
+    const auto configuration = arguments.next<std::optional<std::string>>();
+    dataset.emplace(world.adios(configuration.value_or("")), order, configuration.has_value());
+}
+
 static Answer respond(Arguments arguments, const World &world, std::optional<Dataset> &dataset) {
     try {
         Answer answer;
         const auto call = arguments.next<std::string>();
         if (call == "Version")
             answer << ADIOS2_VERSION_STR << features();
+        else if (call == "WriteFile")
+            write_file(arguments);
         else if (call == "DeclareIO")
-            dataset.emplace(world.adios(), ordering(arguments));
+            declare_io(arguments, world, dataset);
         else if (call == "Finalize")
             dataset.reset();
         else

@@ -19,6 +19,13 @@ static QUESTIONS: LazyLock<Vec<String>> = LazyLock::new(|| {
     names.chain([Site::INSPECTION]).map(str::to_owned).collect()
 });
 
+/// Those at which a fault of this side can show. A writer's shows in what is read, too.
+pub(super) fn questions_to(role: Blame) -> Vec<String> {
+    let is_about_writing = |name: &str| name.contains("write") || name == Site::INSPECTION;
+    let can_show = |name: &&String| role == Blame::Writer || !is_about_writing(name);
+    QUESTIONS.iter().filter(can_show).cloned().collect()
+}
+
 /// A `[[failure]]` of a list. An optional field that is left out matches anything.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

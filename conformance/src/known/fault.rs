@@ -4,8 +4,8 @@ use anyhow::Result;
 use semver::{Version, VersionReq};
 use serde::Deserialize;
 
-use super::Entry;
 use super::build::{Api, Build};
+use super::entry::{self, Entry};
 use crate::generate::Traits;
 use crate::protocol::Access;
 use crate::report::{Aspect, Blame, Level, Verdict};
@@ -64,11 +64,25 @@ struct Manifestation {
     with: Vec<String>,
     without: Vec<String>,
     intermittent: bool,
+    /// Whether what happens depends on memory that is not the program's to read or write.
+    stray_memory: bool,
+}
+
+impl Manifestation {
+    /// After that, any request of the same side may fail in any way, or none.
+    fn widen_for_stray_memory(&mut self, role: Blame) {
+        self.verdicts = Verdict::ALL.iter().copied().filter(|it| it.is_failure()).collect();
+        self.questions = entry::questions_to(role);
+        self.intermittent = true;
+    }
 }
 
 impl Fault {
     pub(super) fn parse(id: String, file: &TomlFile) -> Result<Self> {
-        let fault = Self { id, ..file.parse()? };
+        let mut fault = Self { id, ..file.parse()? };
+        for failure in fault.failures.iter_mut().filter(|failure| failure.stray_memory) {
+            failure.widen_for_stray_memory(fault.role);
+        }
         if fault.failures.is_empty() {
             return Err(file.locate(&"a fault has at least one `[[failure]]`".into()));
         }

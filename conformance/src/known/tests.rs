@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::report::{CaseResult, Verdict};
+use crate::report::{CaseResult, Observation, Site, Verdict};
 
 const FAULT: &str = "reason = 'It crashes.'
 role = 'reader'
@@ -104,4 +104,19 @@ fn a_fault_names_its_questions_and_grounds_a_milder_level() {
         let message = with_fault(&FAULT.replace(right, wrong)).unwrap_err().to_string();
         assert!(message.contains(error), "{message}");
     }
+}
+
+#[test]
+fn a_readers_stray_memory_excuses_whatever_it_answers_but_nothing_of_the_writer() {
+    let usual = "verdicts = ['crash']\nquestions = ['open-reader']";
+    let mut lists = with_fault(&FAULT.replace(usual, "stray-memory = true")).unwrap();
+    let entry = &enrol_local_build(&mut lists)[0];
+    let excuses = |(verdict, request): (Verdict, &str)| {
+        let site = Site { request: request.into(), ..Site::default() };
+        entry.matches(&Observation { verdict, site, message: String::new() })
+    };
+    assert!(entry.may_pass());
+    assert!([(Verdict::Flaky, "get"), (Verdict::Timeout, "close-reader")].into_iter().all(excuses));
+    let of_writer = [(Verdict::Crash, "write-step"), (Verdict::WrongData, Site::INSPECTION)];
+    assert!(!of_writer.into_iter().any(excuses));
 }

@@ -9,6 +9,7 @@ const HEADERS: &[(&str, &[&str])] = &[
     ("algorithm", &["std::copy", "std::fill", "std::min"]),
     ("cmath", &["NAN", "INFINITY", "std::abs"]),
     ("cstdlib", &["std::_Exit"]),
+    ("fstream", &["std::ofstream"]),
     ("iostream", &["std::cerr", "std::cout"]),
     ("numeric", &["std::accumulate"]),
     ("optional", &["std::optional"]),

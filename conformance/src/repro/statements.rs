@@ -1,6 +1,7 @@
 //! The adapter's calls to one IO, as C++ statements.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use super::body::Body;
 use super::literal::{self, dims, list, of_type, region, string};
@@ -57,11 +58,14 @@ impl Printer {
 
     pub fn print(&mut self, body: &mut Body, Statement { rank, call }: &Statement) {
         let (io, engine) = (self.io(), self.engine);
-        if let Call::DeclareIO { order } = call {
-            return self.declare(body, *order);
+        if let Call::DeclareIO { order, configuration } = call {
+            return self.declare(body, *order, configuration.as_deref());
         }
         self.enter(body, *rank);
         match call {
+            Call::WriteFile { path, text } => {
+                body.line(&format!("std::ofstream({}) << {};", file_name(path), string(text)));
+            }
             Call::SetParameters { parameters } => {
                 for (key, value) in parameters {
                     body.line(&format!("{io}.SetParameter({}, {});", string(key), string(value)));
@@ -126,17 +130,25 @@ impl Printer {
         }
     }
 
-    fn declare(&self, body: &mut Body, order: Order) {
+    fn declare(&self, body: &mut Body, order: Order, configuration: Option<&Path>) {
         let (prefix, io) = (self.prefix, self.io());
         let order =
             (order == Order::ColumnMajor).then(|| format!(", {}", literal::ordering(order)));
         body.on(None);
-        body.line(&format!(
-            "adios2::ADIOS {prefix}adios{};",
-            if self.ranks > 1 { "(comm)" } else { "" }
-        ));
+        if configuration.is_some() && self.ranks > 1 {
+            body.line("MPI_Barrier(comm);");
+        }
+        let comm = (self.ranks > 1).then(|| "comm".to_owned());
+        let given: Vec<_> = configuration.map(file_name).into_iter().chain(comm).collect();
+        let given =
+            if given.is_empty() { String::new() } else { format!("({})", given.join(", ")) };
+        body.line(&format!("adios2::ADIOS {prefix}adios{given};"));
         let value =
             format!("{prefix}adios.DeclareIO(\"{}\"{})", self.engine, order.unwrap_or_default());
+        if configuration.is_some() {
+            body.line(&format!("{value};"));
+            body.line(&format!("{prefix}adios.RemoveIO(\"{}\");", self.engine));
+        }
         body.assign("adios2::IO", &io, &value);
         body.line(&format!("{io}.SetEngine(\"BP5\");"));
     }
@@ -364,4 +376,8 @@ fn object(selection: &Selection) -> String {
             .map(|it| format!(".WithMemory({}, {})", dims(&it.start), dims(&it.count))),
     ];
     format!("adios2::Selection::{start}{}", refinements.into_iter().flatten().collect::<String>())
+}
+
+fn file_name(path: &Path) -> String {
+    string(path.as_os_str().as_encoded_bytes())
 }

@@ -1,5 +1,7 @@
 //! One case, for every writer and reader.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::attempt::{Attempt, DatasetFolder, Leases};
@@ -266,6 +268,7 @@ impl<'a> CaseRun<'a> {
             fresh: fresh || scenario.quote_refusals,
             meets_damage: is_damaged,
             memory_mib: scenario.memory_limit,
+            patience: scenario.time_limit.map_or(patience, |s| Duration::from_secs(s.get().into())),
             ..writing
         };
         Leases {

@@ -17,6 +17,7 @@ pub(super) fn of_opening(open: &OpenWriter) -> Features {
         (open.flatten, Feature::Flatten),
         (!open.parameters.is_empty(), Feature::Parameters),
         (open.transport.is_some(), Feature::Transports),
+        (open.configuration.is_some(), Feature::ConfigurationFiles),
     ])
     .collect()
 }

@@ -139,6 +139,7 @@ fn opening(run: &Run, append: bool) -> Result<OpenWriter, &'static str> {
         flatten: run.flatten,
         parameters: run.parameters.clone(),
         transport: run.transport,
+        configuration: run.configuration,
     })
 }
 

@@ -155,6 +155,8 @@ pub enum Feature {
     ReaderParameters,
     /// Reader: up to four `ranks`.
     ReaderRanks,
+    /// Writer: a `configuration` file.
+    ConfigurationFiles,
 }
 
 impl fmt::Display for Feature {

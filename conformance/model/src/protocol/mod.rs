@@ -102,6 +102,10 @@ pub struct OpenWriter {
     /// How to reach the files; left out, as the implementation likes.
     #[serde(default, skip_serializing_if = "is_default")]
     pub transport: Option<Transport>,
+    /// Give the settings in a configuration file of this kind, and not by calls. Declare the IO,
+    /// remove it and declare it again, as a program with one IO for each output does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub configuration: Option<Configuration>,
 }
 
 /// How to open a reader. Each is left out unless the case sets it.
@@ -127,6 +131,14 @@ pub enum Transport {
     Posix,
     Stdio,
     Fstream,
+}
+
+/// The language of one of ADIOS2's configuration files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Configuration {
+    Xml,
+    Yaml,
 }
 
 /// Which axis varies fastest in memory. It applies to every tuple and array of one writer or

@@ -11,6 +11,7 @@ mod step;
 mod variation;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU16;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +23,7 @@ pub use pairwise::{Pairwise, Part};
 pub use step::{Attribute, Derivation, Function, Operation, Put, Step};
 pub use variation::Variation;
 
-use crate::protocol::{Memory, Mode, Order, Overload, Strides, Transport, Type};
+use crate::protocol::{Configuration, Memory, Mode, Order, Overload, Strides, Transport, Type};
 use crate::toml_file::{Version, is_default};
 
 /// One scenario file.
@@ -39,6 +40,8 @@ pub struct Scenario {
     pub quote_refusals: bool,
     /// A cap on each reader's memory, in MiB.
     pub memory_limit: Option<u64>,
+    /// The seconds that each reader has for a request, in place of the run's time-out.
+    pub time_limit: Option<NonZeroU16>,
     /// Whether it takes too much time or memory for the default run.
     #[serde(default, skip_serializing_if = "is_default")]
     pub long: bool,
@@ -108,6 +111,7 @@ pub struct Run {
     #[serde(skip_serializing_if = "is_default")]
     pub parameters: BTreeMap<String, String>,
     pub transport: Option<Transport>,
+    pub configuration: Option<Configuration>,
     pub refusal: Option<Refusal>,
     /// What befalls the files once the run has closed them.
     pub accident: Option<Accident>,

@@ -67,13 +67,21 @@ macro_rules! functions {
     ($(fn $name:ident($($argument:ty),*) -> $result:ty;)*) => {
         pub struct Api {
             $(pub $name: unsafe extern "C" fn($($argument),*) -> $result,)*
+            /// From 2.12. Without a buffer it gives the length.
+            pub get_string:
+                Option<unsafe extern "C" fn(Handle, Handle, *mut c_void, *mut usize) -> c_int>,
         }
 
         impl Api {
             fn from_library(library: &'static Library) -> Result<Self, libloading::Error> {
                 // SAFETY: each function has the signature that ADIOS2's headers declare, and the
                 // library is never unloaded.
-                unsafe { Ok(Self { $($name: *library.get(concat!("adios2_", stringify!($name)))?,)* }) }
+                unsafe {
+                    Ok(Self {
+                        $($name: *library.get(concat!("adios2_", stringify!($name)))?,)*
+                        get_string: library.get("adios2_get_string").ok().map(|symbol| *symbol),
+                    })
+                }
             }
         }
     };

@@ -1,6 +1,8 @@
 //! The request `get`.
 
-use super::api::{self, Handle, Result, call, tuple};
+use std::ptr;
+
+use super::api::{self, Handle, Outcome, Result, call, tuple};
 use super::memory::Elements;
 use super::reader::{Reader, joined};
 use crate::protocol::{Array, Get, Target, Type};
@@ -68,22 +70,34 @@ impl Reader {
         let mut strings = Vec::new();
         for later in 0..get.steps.unwrap_or(1) {
             let step = get.target.step.map(|first| first + later);
-            let (variable, element) = self.variable(&Target { step, ..get.target.clone() }, 1)?;
+            let (variable, _) = self.variable(&Target { step, ..get.target.clone() }, 1)?;
             for rank in (first_rank..).take(count.iter().product()) {
                 if !count.is_empty() && get.block.is_none() {
                     self.select_box(variable, &[rank], &[1])?;
                 }
-                let mut string = Elements::zeroed(element, Vec::new())?;
-                // SAFETY: the usual terms.
-                unsafe {
-                    call!(
-                        self.session.api,
-                        get(self.engine, variable, string.pointer(), api::SYNC)
-                    )?
-                };
-                strings.push(string);
+                strings.push(self.string(variable)?);
             }
         }
         Ok(strings)
+    }
+
+    /// Asks for the length first, where the release has a call for that. An error names
+    /// `adios2_get` either way, since stored lists of known failures match those words.
+    fn string(&self, variable: Handle) -> Result<Elements> {
+        let (api, engine) = (self.session.api, self.engine);
+        let Some(get_string) = api.get_string else {
+            let mut string = Elements::zeroed(Type::String, Vec::new())?;
+            // SAFETY: the usual terms.
+            unsafe { call!(api, get(engine, variable, string.pointer(), api::SYNC))? };
+            return Ok(string);
+        };
+        let mut length = 0;
+        // SAFETY: the usual terms. The second call has room for the length that the first gave.
+        unsafe {
+            get_string(engine, variable, ptr::null_mut(), &mut length).checked("get")?;
+            let mut string = Elements::of_length(Type::String, Vec::new(), length + 1)?;
+            get_string(engine, variable, string.pointer(), &mut length).checked("get")?;
+            Ok(string)
+        }
     }
 }

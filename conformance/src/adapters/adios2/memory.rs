@@ -7,7 +7,7 @@ use crate::protocol::{Array, Type};
 /// Whether this host's `long double` is the x87 format in 16 bytes, the one converted here.
 pub const HAS_LONG_DOUBLE: bool = cfg!(all(target_arch = "x86_64", not(target_env = "msvc")));
 
-/// The C API takes a buffer for a string without asking how long it is.
+/// `adios2_get` takes a buffer for a string without asking how long it is.
 const STRING_ROOM: usize = 1 << 17;
 const LARGEST: usize = 1 << 25;
 /// Watched bytes after the end of the elements, so that an overrun is seen and harms nothing.
@@ -28,6 +28,11 @@ impl Elements {
         let size =
             if element == Type::LongDouble { 16 } else { element.size().unwrap_or(STRING_ROOM) };
         let length = shape.iter().fold(size, |length, &extent| length.saturating_mul(extent));
+        Self::of_length(element, shape, length)
+    }
+
+    /// This many bytes of zeros.
+    pub fn of_length(element: Type, shape: Vec<usize>, length: usize) -> Result<Self> {
         if length > LARGEST {
             return Err(Error::Refused(format!("ADIOS2 wants a buffer of shape {shape:?}")));
         }

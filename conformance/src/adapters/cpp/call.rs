@@ -28,8 +28,14 @@ pub struct Statement {
 pub enum Call {
     /// Gives the version, and the features that only some builds have.
     Version,
+    WriteFile {
+        path: PathBuf,
+        text: String,
+    },
+    /// Makes an ADIOS and its IO. With a configuration file, the IO is removed and declared again.
     DeclareIO {
         order: Order,
+        configuration: Option<PathBuf>,
     },
     /// Destroys the ADIOS and its IO.
     Finalize,

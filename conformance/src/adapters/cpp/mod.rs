@@ -13,6 +13,7 @@
 mod adapter;
 mod answer;
 pub mod call;
+mod configuration;
 mod greeting;
 #[cfg(unix)]
 mod ranks;
@@ -29,7 +30,7 @@ pub use reading::Reading;
 pub use writing::Writing;
 
 use super::adios2::usage::{self, Parameters};
-use crate::protocol::{Buffer, Definition, Memory, Order, Region, Transport};
+use crate::protocol::{Buffer, Configuration, Definition, Memory, Order, Region, Transport};
 
 /// The calls for one request, or why the API has none.
 pub type Calls = Result<Vec<Statement>, &'static str>;
@@ -48,14 +49,23 @@ impl Script {
         order: Order,
         parameters: Parameters,
         transport: Option<Transport>,
+        configuration: Option<Configuration>,
     ) -> Self {
         let mut script = Self { order, statements: Vec::new(), buffers: 0 };
-        script.together(Call::DeclareIO { order });
-        if !parameters.is_empty() {
-            script.together(Call::SetParameters { parameters });
-        }
-        if let Some(transport) = transport {
-            script.together(Call::AddTransport { library: usage::library(transport) });
+        let library = transport.map(usage::library);
+        if let Some(language) = configuration {
+            let (name, text) = configuration::file(language, &parameters, library.as_deref());
+            let file = path.with_file_name(name);
+            script.on_rank(0, Call::WriteFile { path: file.clone(), text });
+            script.together(Call::DeclareIO { order, configuration: Some(file) });
+        } else {
+            script.together(Call::DeclareIO { order, configuration: None });
+            if !parameters.is_empty() {
+                script.together(Call::SetParameters { parameters });
+            }
+            if let Some(library) = library {
+                script.together(Call::AddTransport { library });
+            }
         }
         script.together(Call::Open { path: path.to_owned(), mode });
         script

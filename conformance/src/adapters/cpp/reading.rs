@@ -38,7 +38,7 @@ impl Reading {
         let mode =
             if access == Access::Random { OpenMode::ReadRandomAccess } else { OpenMode::Read };
         let parameters = usage::reader_parameters(options);
-        let mut script = Script::open(path, mode, order, parameters, options.transport);
+        let mut script = Script::open(path, mode, order, parameters, options.transport, None);
         let (opening, last_rank) = (script.take(), options.ranks.unwrap_or(1).saturating_sub(1));
         let (handles, in_flight) = (BTreeMap::new(), Vec::new());
         (Self { script, access, last_rank, in_step: false, handles, in_flight }, opening)

@@ -41,7 +41,14 @@ impl Writing {
     pub fn open(open: &OpenWriter) -> (Self, Vec<Statement>) {
         let mode = if open.append { OpenMode::Append } else { OpenMode::Write };
         let parameters = usage::writer_parameters(open);
-        let mut script = Script::open(&open.path, mode, open.order, parameters, open.transport);
+        let mut script = Script::open(
+            &open.path,
+            mode,
+            open.order,
+            parameters,
+            open.transport,
+            open.configuration,
+        );
         let (opening, handles, in_flight) = (script.take(), BTreeMap::new(), Vec::new());
         (Self { script, ranks: open.ranks, handles, in_flight, reuses_buffers: false }, opening)
     }
