@@ -48,7 +48,7 @@ pub(crate) enum Development {
 
 /// The fields of an [`Entry`] that differ between the ways in which one fault shows.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 struct Manifestation {
     releases: VersionReq,
     apis: Vec<Api>,

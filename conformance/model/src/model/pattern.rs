@@ -45,7 +45,9 @@ fn counting(element: Type, seed: usize, index: usize) -> Element {
 
 /// Bits with no period, so that an element from the wrong place shows, however far away that is.
 fn noise(seed: usize, index: usize) -> u128 {
-    fastrand::Rng::with_seed((seed as u64) << 32 | index as u64).u128(..)
+    // The first numbers from neighbouring seeds have bits in common.
+    let scattered = fastrand::Rng::with_seed((seed as u64) << 32 | index as u64).u64(..);
+    fastrand::Rng::with_seed(scattered).u128(..)
 }
 
 /// Every bit varies. An exponent of all ones, which would make a NaN, loses its lowest.

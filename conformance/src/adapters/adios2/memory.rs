@@ -49,7 +49,10 @@ impl Elements {
             let doubles = native.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes));
             native = doubles.flat_map(|double| to_x87(double).to_ne_bytes()).collect();
         }
-        let mut elements = Self::zeroed(array.element, array.shape.clone())?;
+        let mut elements = match array.element {
+            Type::String => Self::of_length(Type::String, array.shape.clone(), native.len())?,
+            element => Self::zeroed(element, array.shape.clone())?,
+        };
         if native.len() > elements.length {
             return Err(Error::Unsupported("more bytes than the shape holds"));
         }

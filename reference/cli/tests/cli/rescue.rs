@@ -72,7 +72,7 @@ fn zeros_without_statistics_are_not_vouched_for() {
 #[test]
 fn a_mesh_that_only_a_lost_step_had_is_named_or_kept_in_part() {
     let desk = Desk::new().golden("run.bp", "dolfinx-0.11/x86_64-linux/vtx");
-    desk.change("run.bp/data.0", |data| data[..512].fill(0));
+    desk.change("run.bp/data.0", |data| data[..512].fill(0x55));
     assert_snapshot!(desk.transcript(&[
         "salvage run.bp saved.bp --dry-run",
         "salvage run.bp saved.bp --partial",
