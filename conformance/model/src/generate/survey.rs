@@ -28,11 +28,19 @@ pub fn traits_of(scenario: &Scenario) -> Option<Traits> {
     let dataset = is_ordinary.then(|| dataset_of(scenario).ok())??;
     let mut found = Found::default();
     found.runs(runs);
+    found.note(Trait::ChangingShape, has_changing_shape(&dataset));
     found.dataset(&if runs[0].flatten { dataset.flattened() } else { dataset });
     found.0.extend(Trait::ACCESSES.into_iter().filter(|_| reads.is_empty()));
     reads.iter().for_each(|read| found.read(read));
     asks.for_each(|ask| found.ask(ask));
     Some(found.0)
+}
+
+fn has_changing_shape(Dataset { steps }: &Dataset) -> bool {
+    Dataset::histories(steps).into_values().any(|history| {
+        matches!(history[0].placement(), Placement::GlobalArray { .. })
+            && history.iter().any(|later| later.shape() != history[0].shape())
+    })
 }
 
 fn is_ever_drawn(operation: &Operation) -> bool {
@@ -122,9 +130,6 @@ impl Found {
         }
         for history in Dataset::histories(steps).into_values() {
             self.note(Trait::SkippedSteps, history.len() < steps.len());
-            let is_global = matches!(history[0].placement(), Placement::GlobalArray { .. });
-            let changes = history.iter().any(|later| later.shape() != history[0].shape());
-            self.note(Trait::ChangingShape, is_global && changes);
             history.into_iter().for_each(|variable| self.variable(variable));
         }
     }
