@@ -34,8 +34,8 @@ impl Bench {
         // Built together, the two share their dependencies' features whatever the task.
         cmd!(sh, "cargo build --quiet --release --package bp5-cli --package bp5-bench").run()?;
         let target = sh.var_os("CARGO_TARGET_DIR").unwrap_or("target".into());
-        let [bench, bp5] =
-            ["bp5-bench", "bp5"].map(|name| sh.current_dir().join(&target).join("release").join(name));
+        let [bench, bp5] = ["bp5-bench", "bp5"]
+            .map(|name| sh.current_dir().join(&target).join("release").join(name));
         let (task, subject) = match self.growth {
             true => ("growth", bp5),
             false if self.patterns => ("patterns", adios2_library(sh)?),

@@ -20,6 +20,13 @@ use crate::scenario::{self, Case, Scenario};
 const MOST_SHRUNK: usize = 20;
 /// Of those in which one pair fails the same request in the same way.
 const MOST_SHRUNK_ALIKE: usize = 2;
+/// The specification leaves the first open, and lets a writer refuse the others.
+const UNSETTLED: [&[Trait]; 4] = [
+    &[Trait::GapsAndOverlaps],
+    &[Trait::Overhang],
+    &[Trait::PutGhostCells, Trait::LocalArrays],
+    &[Trait::PutGhostCells, Trait::JoinedArrays],
+];
 
 impl Runner {
     /// Draws scenarios, named as files in `folder`. The pairs of a writer and a reader take turns,
@@ -58,9 +65,8 @@ impl Runner {
             return Ok(Vec::new());
         }
         let written = scenario::written()?;
-        // The specification leaves the first open, and lets a writer refuse the second.
-        let mut avoided =
-            BTreeSet::from([Trait::GapsAndOverlaps, Trait::Overhang].map(|one| [one].into()));
+        let mut avoided: BTreeSet<_> =
+            UNSETTLED.iter().map(|traits| traits.iter().copied().collect()).collect();
         let names = || self.participants.iter().map(|each| &each.name);
         let entries = names().flat_map(|name| self.known.of(name));
         for entry in entries.filter(|entry| names().any(|partner| entry.allows(partner))) {
