@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs each fuzz target briefly. Usage: ci/fuzz.sh [SECONDS_PER_TARGET]
+# Runs each fuzz target on its corpus and a seeded few inputs more. Usage: ci/fuzz.sh [INPUTS]
 source "$(dirname "$0")/common.sh"
 
 # Optimizing the conformance crate would take longer than the whole run.
-CARGO_PROFILE_RELEASE_OPT_LEVEL=0 cargo xtask fuzz --seconds "${1:-8}"
+CARGO_PROFILE_RELEASE_OPT_LEVEL=0 cargo xtask fuzz --seed 1 --runs "${1:-200}"

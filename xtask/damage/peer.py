@@ -16,7 +16,7 @@ import numpy as np
 
 mpi4py.rc.initialize = len(sys.argv) > 1
 
-import adios2  # noqa: E402
+import adios2
 
 PATIENCE_SECONDS = 120
 
@@ -87,7 +87,7 @@ def apart(work: Callable[[str], list[str]], path: str) -> str:
             os.dup2(os.open(os.devnull, os.O_WRONLY), noisy)
         try:
             reply: dict[str, Any] = {"Ok": work(path)}
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 (whatever ADIOS2 raises is its answer)
             reply = {"Err": str(error)[:300]}
         with open(sink, "w") as out:
             json.dump(reply, out)

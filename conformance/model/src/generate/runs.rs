@@ -107,18 +107,16 @@ fn step(choose: &mut Choices, variables: &[Variable], run: &Run, is_full: bool) 
         let [a, b] = [(); 2].map(|()| choose.up_to(puts.len() - 1));
         puts.swap(a, b);
     }
-    let (mut operations, mut any_in_flight) = (Vec::new(), false);
+    let mut operations = Vec::new();
+    // ADIOS2 warns against a removal while the step still refers to the variable.
+    if choose.uses(Trait::Remove, 2) {
+        let name = variables.get(choose.up_to(variables.len())).map(|one| one.name.into());
+        operations.push(Operation::Remove { name });
+    }
     for mut put in puts {
-        if !any_in_flight && choose.uses(Trait::Remove, 2 + 2 * operations.len()) {
-            let name =
-                variables.get(choose.up_to(variables.len())).map(|variable| variable.name.into());
-            operations.push(Operation::Remove { name });
-        }
         put.flush = choose.uses(Trait::Flush, 6);
-        let performs = choose.uses(Trait::PerformPuts, 6);
-        any_in_flight = (any_in_flight || put.mode.is_some()) && !put.flush && !performs;
         operations.push(put.into());
-        operations.extend(performs.then_some(Operation::PerformPuts {}));
+        operations.extend(choose.uses(Trait::PerformPuts, 6).then_some(Operation::PerformPuts {}));
     }
     Step { repeat: None, operations }
 }
@@ -127,7 +125,8 @@ fn step(choose: &mut Choices, variables: &[Variable], run: &Run, is_full: bool) 
 fn attribute(choose: &mut Choices, run: &Run, number: usize) -> Operation {
     let (element, count) = (puts::element(choose, true), choose.pick(&[None, Some(1), Some(3)]));
     let name = format!("a/{element}-{}-{number}", count.unwrap_or(0));
-    let rank = run.ranks.map(|ranks| choose.up_to(ranks - 1));
+    let ranks = run.ranks.filter(|_| choose.may(Trait::AttributesOfLaterRanks));
+    let rank = ranks.map(|ranks| choose.up_to(ranks - 1));
     Operation::Attribute(Attribute {
         name,
         element: Some(element),

@@ -88,6 +88,7 @@ impl Found {
                     Operation::Put(put) => self.put(put),
                     Operation::Attribute(attribute) => {
                         self.note(Trait::ModifiedAttributes, attributes.contains(&&attribute.name));
+                        self.note(Trait::AttributesOfLaterRanks, attribute.rank > Some(0));
                         attributes.push(&attribute.name);
                     }
                     Operation::PerformPuts {} => self.note(Trait::PerformPuts, true),

@@ -11,7 +11,7 @@ pub type Traits = BTreeSet<Trait>;
 
 macro_rules! traits {
     ($($(#[$doc:meta])* $name:ident [$($writer:ident),*] [$($reader:ident),*])*) => {
-        /// Something that a scenario does or asks. docs/scenarios.md lists them.
+        /// Something that a scenario does or asks. A `trigger` names them in kebab case.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         #[serde(rename_all = "kebab-case")]
         pub enum Trait {
@@ -37,6 +37,8 @@ traits! {
     LocalValues [LocalValues] [LocalValues]
     Attributes [Attributes] [Attributes]
     ModifiedAttributes [ModifiedAttributes] []
+    /// Than rank 0.
+    AttributesOfLaterRanks [Attributes] []
 
     /// Elements of type `i8` or `u8`.
     Bytes [] []
@@ -74,11 +76,12 @@ traits! {
     /// A writer or a reader in that order.
     ColumnMajor [ColumnMajor] [ColumnMajor]
     Flatten [Flatten] [Flatten]
-    /// Any of the writer's, but those of the next three traits.
+    /// Any of the writer's, but those of the next four traits.
     Parameters [Parameters] []
     /// A parameter that says how the ranks share files or gather metadata.
     Aggregation [Parameters] []
     AggregationBySize [Parameters] []
+    TwoLevelGather [Parameters] []
     AsyncWrite [Parameters] []
     Transports [Transports] [Transports]
 
@@ -126,7 +129,8 @@ impl Trait {
         match key {
             "AsyncWrite" => Self::AsyncWrite,
             "AggregationType" if value == "DataSizeBased" => Self::AggregationBySize,
-            "MaxShmSize" | "OneLevelGatherRanksLimit" => Self::Aggregation,
+            "OneLevelGatherRanksLimit" => Self::TwoLevelGather,
+            "MaxShmSize" => Self::Aggregation,
             _ if key.contains("Aggregat") => Self::Aggregation,
             _ => Self::Parameters,
         }
