@@ -18,6 +18,7 @@ library=$work/current/reference/bp5/src
 cp -r reference/format/src "$library/format"
 mv "$library/format/lib.rs" "$library/format/mod.rs"
 find "$library/format" -name '*.rs' -exec sed -i 's/\bcrate::/crate::format::/g' {} +
+echo 'pub use crate::with_element;' >>"$library/format/mod.rs"
 sed -i 's/pub use bp5_format as format;/pub mod format;/; s/bp5_format::/format::/; s/\bwith_element,//' \
     "$library/lib.rs"
 

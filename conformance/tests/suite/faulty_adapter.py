@@ -314,7 +314,9 @@ def after_closing(request, name, change):
 
 @fault("close-writer")
 def left_open(request):
-    return after_closing(request, "md.idx", lambda b: b[:ACTIVE_FLAG] + b"\1" + b[ACTIVE_FLAG + 1 :])
+    return after_closing(
+        request, "md.idx", lambda b: b[:ACTIVE_FLAG] + b"\1" + b[ACTIVE_FLAG + 1 :]
+    )
 
 
 @fault("close-writer")

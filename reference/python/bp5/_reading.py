@@ -43,7 +43,7 @@ class Reading:
         if is_random_access and (damage := self.reader.damage()):
             if self.reader.step_count() == 0:
                 raise _native.Error(damage)
-            message = f"only {self.reader.step_count()} steps are intact: {damage}"
+            message = f"only {self.reader.step_count()} of the steps can be read: {damage}"
             warnings.warn(message, RuntimeWarning, stacklevel=5)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -198,7 +198,9 @@ GROUPS = {
 
 def measure(group: str, rounds: int) -> dict[str, dict[str, list[tuple[float, float]]]]:
     """For each workload and package, the seconds of each round on the clock and on a processor."""
-    samples: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(lambda: defaultdict(list))
+    samples: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
 
     @contextmanager
     def timed(package: str, workload: str) -> Iterator[None]:

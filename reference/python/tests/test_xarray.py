@@ -104,7 +104,7 @@ def test_names_with_slashes_make_a_tree(path):
         xarray.open_dataset(path, engine="bp5", group="absent")
 
 
-@pytest.mark.filterwarnings("ignore:not all of")
+@pytest.mark.filterwarnings("ignore:not all of", "ignore:only 1 of the steps")
 def test_the_golden_datasets_load_but_for_those_that_are_wrong(golden):
     datasets, refused = list(golden.glob("*/*/*.bp")), set()
     for dataset in datasets:
