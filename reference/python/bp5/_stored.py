@@ -1,6 +1,5 @@
 """A variable that a reader has found, and the reading of its selection."""
 
-import math
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -131,12 +130,19 @@ class StoredVariable(Variable):
         buffer[...] = np.array(cells, buffer.dtype).reshape(buffer.shape)
 
     def _read_strings(self) -> list[str]:
-        first = (self._block or 0) + sum(self._box[0] if self._box else [])
         return [
-            decode(variable.value(block) or b"")
+            decode(b"" if block is None else variable.value(block) or b"")
             for variable in self._like_steps()
-            for block in range(first, first + math.prod(self.count()))
+            for block in self._blocks_of_values(variable)
         ]
+
+    def _blocks_of_values(self, variable: _native.Variable) -> list[int | None]:
+        """A box of a local value is a range of ranks, which may have written none or several."""
+        if variable.is_global_value or self._block is not None:
+            return [self._block or 0]
+        of_rank = {rank: number for number, (rank, *_) in enumerate(variable.blocks())}
+        [first], [count] = self._box or ([0], self.count())
+        return [of_rank.get(rank) for rank in range(first, first + count)]
 
     def _read_long_doubles(self) -> NDArray[Any]:
         raw = bytearray().join(v.read_bytes((self._block, self._box)) for v in self._like_steps())

@@ -254,3 +254,15 @@ def test_a_plane_reads_into_a_buffer_without_the_thin_axis(path):
         stream.write("a", cube)
     bp5.FileReader(path).read_in_buffer("a", plane, [0, 0, 1], [2, 3, 1])
     np.testing.assert_array_equal(plane, cube[:, :, 1])
+
+
+def test_a_flattened_local_string_reads_as_a_number_does(path):
+    io = bp5.Adios().declare_io("flat")
+    io.set_parameter("FlattenSteps", "on")
+    with bp5.Stream(io, path, "w") as stream:
+        for step, _ in enumerate(stream.steps(2)):
+            stream.write("number", step, [bp5.LocalValueDim])
+            stream.write("text", str(step), [bp5.LocalValueDim])
+    with bp5.FileReader(path) as reader:
+        assert (reader.read("number").tolist(), reader.read("text")) == ([1], ["1"])
+        assert reader.read("text", block_id=0) == ["0"]

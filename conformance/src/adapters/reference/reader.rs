@@ -209,7 +209,8 @@ impl Session {
                 values.extend(variable.block(number)?.value().cloned());
             } else if let [count] = shape[..] {
                 let first = get.region.as_ref().map_or(0, |region| region.start[0] as usize);
-                let of_rank = |rank| variable.blocks().find(|block| block.rank() == rank)?.value();
+                let of_rank =
+                    |rank| variable.blocks().filter(|block| block.rank() == rank).last()?.value();
                 values.extend(
                     (first..first + count).map(|r| of_rank(r).cloned().unwrap_or("".into())),
                 );

@@ -87,7 +87,7 @@ impl Directory {
         }
         let handle = opened?;
         if file == FileName::Index {
-            open.index = Some(platform::identity(&handle.metadata()?));
+            open.index = Some(platform::identity(&handle)?);
         }
         Ok(open.handles.entry(file).or_insert(Arc::new(handle)).clone())
     }
@@ -104,8 +104,8 @@ impl Directory {
     /// A file that is opened late must not be that of a later run at the same path.
     fn require_same_dataset(&self, open: &OpenFiles) -> io::Result<()> {
         let Some(opened) = open.index else { return Ok(()) };
-        match fs::metadata(self.path_of(FileName::Index)) {
-            Ok(found) if platform::identity(&found) == opened => Ok(()),
+        match platform::identity_at(&self.path_of(FileName::Index)) {
+            Ok(found) if found == opened => Ok(()),
             Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
             _ => Err(io::ErrorKind::StaleNetworkFileHandle.into()),
         }

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::path::Path;
 
 pub use system::*;
 
@@ -36,8 +37,13 @@ mod system {
     }
 
     /// What tells a file from another that takes its name.
-    pub fn identity(file: &fs::Metadata) -> Identity {
-        [file.dev(), file.ino()]
+    pub fn identity(file: &File) -> io::Result<Identity> {
+        file.metadata().map(|found| [found.dev(), found.ino()])
+    }
+
+    /// It opens nothing, since the process may have no file left to open.
+    pub fn identity_at(path: &Path) -> io::Result<Identity> {
+        fs::metadata(path).map(|found| [found.dev(), found.ino()])
     }
 
     pub fn read_at(file: &File, offset: u64, out: &mut [u8]) -> io::Result<()> {
@@ -51,7 +57,7 @@ mod system {
 
 #[cfg(windows)]
 mod system {
-    use std::os::windows::fs::{FileExt, MetadataExt, OpenOptionsExt};
+    use std::os::windows::fs::{FileExt, OpenOptionsExt};
 
     use super::*;
 
@@ -75,8 +81,13 @@ mod system {
         Ok(())
     }
 
-    pub fn identity(file: &fs::Metadata) -> Identity {
-        [file.creation_time(), 0]
+    pub fn identity(file: &File) -> io::Result<Identity> {
+        let found = winapi_util::file::information(file)?;
+        Ok([found.volume_serial_number(), found.file_index()])
+    }
+
+    pub fn identity_at(path: &Path) -> io::Result<Identity> {
+        identity(&File::open(path)?)
     }
 
     pub fn read_at(file: &File, offset: u64, out: &mut [u8]) -> io::Result<()> {

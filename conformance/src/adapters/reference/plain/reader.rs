@@ -212,8 +212,9 @@ fn strings(variable: &Variable, Region { start, count }: &Region) -> Result<Arra
         }
         _ => return Err(Error::invalid(Rule::SelectionBounds, "the box does not fit").into()),
     };
-    let at = |n| {
-        variable.blocks.iter().find(|it| it.start.first().copied() == first.map(|first| first + n))
+    let at = |n| match first {
+        Some(first) => variable.blocks.iter().rfind(|it| it.start[..] == [first + n]),
+        None => variable.blocks.first(),
     };
     let values = (0..ranks).map(|n| at(n).and_then(|it| it.value.clone()).unwrap_or("".into()));
     let shape = count.iter().map(|&extent| extent as usize).collect();
