@@ -13,7 +13,8 @@ use target::Target;
 
 /// Tests that try every byte or write of a dataset, or measure memory. It is the size of a word that
 /// could change their outcome, so only i686, which needs no emulator, always runs them.
-const SWEEPS: [&str; 5] = [
+const SWEEPS: [&str; 6] = [
+    "both_readers_",
     "corruption::",
     "crash::",
     "second_writer::a_",

@@ -85,7 +85,7 @@ fn compressed_blocks_that_are_read_in_parts_are_not_decoded_for_each() {
 fn a_large_block_takes_one_write_and_one_look_at_its_file() {
     let spy = Spy::default();
     let mut writer = WriterOptions::new().statistics(false).open_store(spy.clone()).unwrap();
-    let (opened, block) = (spy.calls().len(), vec![1u64; 3 << 20]);
+    let (opened, block) = (spy.calls().len(), vec![1u8; 24 << 20]);
     for _ in 0..2 {
         writer.put_array("v", &Placement::local(), &block).unwrap();
     }
