@@ -70,6 +70,7 @@ pub struct VariableEntry {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct BlockEntry {
     /// Where the block lies in a global or joined array; null in a local array.
+    /// A global value's block has no axes, and a local value's is one element at its rank.
     pub start: Option<Vec<u64>>,
     /// Its extents.
     pub count: Vec<u64>,
