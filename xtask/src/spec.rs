@@ -47,8 +47,8 @@ fn fresh_pages(sh: &Shell) -> Result<Vec<(PathBuf, String)>> {
 
 fn table(prefixes: &[&str]) -> Result<String> {
     let mut table = String::from("| Id | Level | Rule | Ground |\n| --- | --- | --- | --- |\n");
-    let is_here = |rule: &&Rule| prefixes.iter().any(|prefix| rule.id().starts_with(prefix));
-    for rule in Rule::ALL.iter().filter(is_here) {
+    let rules_of = |prefix| Rule::ALL.iter().filter(move |rule| rule.id().starts_with(prefix));
+    for rule in prefixes.iter().copied().flat_map(rules_of) {
         let (level, text, ground) = (rule.level(), rule.summary(), rule.ground().unwrap_or("-"));
         writeln!(table, "| **{rule}** | {level} | {text} | {ground} |")?;
     }

@@ -34,7 +34,9 @@ fn data(report: &Report) -> Value {
             parts.map(|part| pool.index(part))
         })
         .collect();
-    let rules: Vec<_> = (bp5::Rule::ALL.iter())
+    let mut rules = bp5::Rule::ALL.to_vec();
+    rules.sort_by_key(|rule| rule.id().split('-').next());
+    let rules: Vec<_> = (rules.iter())
         .map(|r| json!({ "id": r.id(), "level": r.level().to_string(), "summary": r.summary() }))
         .collect();
     json!({

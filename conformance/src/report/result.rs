@@ -13,7 +13,7 @@ use super::{Observation, Site};
 pub struct CaseResult {
     /// The scenario's name, followed by the values of its axes.
     pub case: String,
-    /// The scenario's name, a key of [`Report::scenarios`].
+    /// The scenario's name, a key of [`Report::scenarios`](super::Report::scenarios).
     pub scenario: String,
     /// The implementation that wrote.
     pub writer: String,

@@ -40,13 +40,15 @@ proptest! {
 fn each_trigger_is_in_a_case_of_its_fault() {
     let (lists, cases) = (Lists::built_in().unwrap(), written().unwrap());
     let entries: Vec<_> = lists.entries().map(|(_, entry)| entry).collect();
-    for Entry { id, trigger, .. } in entries.iter().filter(|entry| !entry.trigger.is_empty()) {
+    let has_no_case = |Entry { id, trigger, .. }: &&Entry| {
         let is_listed =
             |name: &str| entries.iter().any(|entry| entry.id == *id && entry.names(name));
         let listed = cases.iter().filter(|case| is_listed(&case.name));
         let mut traits = listed.filter_map(|case| traits_of(&case.scenario));
-        assert!(traits.any(|traits| trigger.is_subset(&traits)), "{id}");
-    }
+        !trigger.is_empty() && !traits.any(|traits| trigger.is_subset(&traits))
+    };
+    let ids: Vec<_> = entries.iter().copied().filter(has_no_case).map(|entry| &entry.id).collect();
+    assert!(ids.is_empty(), "{ids:?}");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! One error type, which says what went wrong, where, and which rule that breaks.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -52,6 +53,10 @@ struct Details {
     /// Shared, so that an error can be cloned.
     io: Option<Arc<io::Error>>,
 }
+
+// The compiler cannot see that nothing changes the `io::Error` inside.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
 
 impl Error {
     /// What kind of thing went wrong.

@@ -35,7 +35,7 @@ macro_rules! rules {
         }
 
         impl Rule {
-            /// Every rule, in the order of the specification.
+            /// Every rule, the oldest first.
             pub const ALL: &[Rule] = &[$(Self::$name),*];
 
             /// The stable id.
@@ -71,6 +71,7 @@ const SELECTION: &str = "ADIOS2's `components/selection.rst`";
 const VARIABLE: &str = "ADIOS2's `components/variable.rst`";
 const ZFP: &str = "ADIOS2's `operators/CompressorZFP.rst`";
 
+// A new rule goes at the end, since a program may cast a `Rule` to its number.
 rules! {
     "DIR-1" Directory Required(ENGINE)
         "A dataset is a directory that holds `md.idx`, `mmd.0` and `md.0`, and each `data.N` in which a block lies. A reader ignores other files."
@@ -78,8 +79,6 @@ rules! {
         "A dataset reads the same whatever the byte order of its writer, statistics and attributes included."
     "DIR-3" PointerSize Recommended
         "A dataset from a 32-bit writer reads correctly or is refused."
-    "DIR-4" WrittenAsAsked Required("ADIOS2's `engines/bp5.rst` and `components/engine.rst`")
-        "A writer leaves a closed dataset that is stored as it was asked to: with those ranks, data files, flushes, operators, statistics and array order, and with nothing of a dataset that it replaced. A block of under 128 bytes may be stored without its operator."
 
     "IDX-1" IndexHeader Required(AS_WRITTEN)
         "`md.idx` opens with the 64-byte header, for format 5.2. A reader needs only bytes 36 to 41 of it."
@@ -148,8 +147,6 @@ rules! {
         "Where blocks overlap, either may win."
     "VAR-19" FlatVariables Required(AS_WRITTEN)
         "The variable layout of ADIOS2 2.8 stays readable."
-    "VAR-20" CompetingValues Recommended
-        "Where several ranks write a global value, it is that of the lowest."
 
     "ATT-1" AttributeValue Required(AS_WRITTEN)
         "An attribute keeps its type and values. An array of one element differs from a single value."
@@ -159,8 +156,6 @@ rules! {
         "Both encodings are read, also mixed in one dataset."
     "ATT-4" LateAttribute Open
         "An attribute set after the last step may be stored, refused or dropped."
-    "ATT-5" AttributeTypeChange Recommended
-        "A change of an attribute's type is refused, or the later attribute replaces the earlier."
 
     "STA-1" Statistics Required(ENGINE)
         "A block's statistics are its least and greatest element. A variable's are those over its blocks."
@@ -201,8 +196,6 @@ rules! {
         "An append to a damaged dataset is refused."
     "COM-7" Damage Recommended
         "Damage that the format can show gets a prompt error, never a hang, a crash or wrong values."
-    "COM-8" EndlessWait Open
-        "A killed writer looks like a slow one, so a reader without a time-out may wait for its next step for ever."
 
     "SEL-1" BoxSelection Required(SELECTION)
         "A box gives the cells that it covers, from whichever blocks hold them. No box gives the step's whole shape."
@@ -224,6 +217,15 @@ rules! {
 
     "LIM-1" Limits Open
         "A reader may refuse counts and sizes beyond limits that it states."
+
+    "DIR-4" WrittenAsAsked Required("ADIOS2's `engines/bp5.rst` and `components/engine.rst`")
+        "A writer leaves a closed dataset that is stored as it was asked to: with those ranks, data files, flushes, operators, statistics and array order, and with nothing of a dataset that it replaced. A block of under 128 bytes may be stored without its operator."
+    "VAR-20" CompetingValues Recommended
+        "Where several ranks write a global value, it is that of the lowest."
+    "ATT-5" AttributeTypeChange Recommended
+        "A change of an attribute's type is refused, or the later attribute replaces the earlier."
+    "COM-8" EndlessWait Open
+        "A killed writer looks like a slow one, so a reader without a time-out may wait for its next step for ever."
 
     "USE-1" PutModes Required("ADIOS2's manual, `components/engine.rst`")
         "A put stores what its buffer held at the call. The buffer is free after a synchronous put, and after a deferred one once the puts are performed or flushed or the step ends."

@@ -12,7 +12,7 @@ use crate::scenario::{Approach, Ask, Author, Operation, Put, Read, Refusal, Run,
 /// Gives nothing for a scenario of a kind that is never generated, such as one with an accident.
 pub fn traits_of(scenario: &Scenario) -> Option<Traits> {
     let Scenario { runs, reads, .. } = scenario;
-    let asks = reads.iter().flat_map(|read| &read.asks);
+    let asks = reads.iter().flat_map(|read| &read.asks).chain(&scenario.asks);
     let is_ordinary = !runs.is_empty()
         && scenario.memory_limit.is_none()
         && runs.iter().all(|run| run.accident.is_none() && run.refusal.is_none())
