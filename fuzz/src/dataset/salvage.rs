@@ -28,7 +28,10 @@ fn run(input: &[u8]) {
         let copy = Reader::from_store(copy).unwrap();
         let kept = salvaged.kept.into_iter().flatten().filter(|&step| step < source.step_count());
         for (new, old) in kept.enumerate() {
-            assert_eq!(read_step(&copy, new).ok(), read_step(source, old).ok());
+            // Salvage also finds layouts behind a damaged one, which a reader does not.
+            if let Ok(content) = read_step(source, old) {
+                assert_eq!(read_step(&copy, new).unwrap(), content);
+            }
         }
     }
 }

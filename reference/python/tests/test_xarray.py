@@ -105,7 +105,7 @@ def test_names_with_slashes_make_a_tree(path):
 
 
 @pytest.mark.filterwarnings("ignore:not all of", "ignore:only 1 of the steps")
-def test_the_golden_datasets_load_but_for_those_that_are_wrong(golden):
+def test_the_golden_datasets_load_but_for_those_that_are_wrong_or_foreign(golden):
     datasets, refused = list(golden.glob("*/*/*.bp")), set()
     for dataset in datasets:
         try:
@@ -113,7 +113,7 @@ def test_the_golden_datasets_load_but_for_those_that_are_wrong(golden):
             xarray.open_datatree(dataset, engine="bp5")
         except bp5.Error:
             refused.add(dataset.stem)
-    assert len(datasets) > 20 and refused == {"png-pixels"}
+    assert len(datasets) > 20 and refused == {"png-pixels", "32-bit", "long-double"}
 
 
 def test_the_warpx_example(golden, tmp_path, monkeypatch):
