@@ -1,16 +1,15 @@
 #!/usr/bin/env bash
-# Installs both programs from their packages and from git, and uses them in another folder.
+# Installs both programs from their packages, and uses them in another folder.
+# With --git it installs them from the last commit instead.
 source "$(dirname "$0")/common.sh"
 
 root=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# The workspace's own profile, so that the dependencies are not compiled again.
+# The profile of .ci/run, so that the dependencies are not compiled again.
 install() {
-    cargo install --quiet --debug --target-dir "$target" \
-        --config 'profile.dev.debug="line-tables-only"' \
-        --config 'profile.dev.package."*".debug=false' "$@"
+    cargo install --quiet --debug --target-dir "$target" --config profile.dev.debug=false "$@"
 }
 
 use_programs() {
@@ -24,6 +23,12 @@ use_programs() {
         --filter 'golden/ten-steps*' --out report
     grep -qF s390x-linux report/report.json
 }
+
+if [[ ${1:-} == --git ]]; then
+    install --root "$scratch/from-git" --locked --git "file://$root" bp5-cli bp5-conformance
+    use_programs "$scratch/from-git"
+    exit
+fi
 
 cargo package --quiet --locked --allow-dirty --no-verify --target-dir "$scratch" \
     --package bp5-format --package bp5-plain --package bp5 --package bp5-golden --package bp5-cli \
@@ -45,6 +50,3 @@ done
 cd "$scratch"
 rm -r package
 use_programs "$scratch/from-packages"
-
-install --root "$scratch/from-git" --locked --git "file://$root" bp5-cli bp5-conformance
-use_programs "$scratch/from-git"

@@ -3,7 +3,9 @@
 source "$(dirname "$0")/common.sh"
 
 cargo fmt --all --check
-cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
+# Nothing is linked, so libFuzzer need not be compiled.
+CUSTOM_LIBFUZZER_PATH=/dev/null \
+    cargo clippy --locked --workspace --all-targets --all-features -- -D warnings
 cargo clippy --locked --package bp5 --no-default-features -- -D warnings
 RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --all-features --lib \
     --package bp5-format --package bp5-plain --package bp5 --package bp5-golden --package bp5-model --package bp5-conformance

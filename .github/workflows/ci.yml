@@ -60,6 +60,13 @@ jobs:
       - run: rustup target add ${{ matrix.target }}
       - run: cargo xtask cross ${{ matrix.target }}
 
+  install-from-git:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: ci/install.sh --git
+
   minimum-rust:
     runs-on: ubuntu-24.04
     timeout-minutes: 30
