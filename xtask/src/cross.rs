@@ -13,12 +13,16 @@ use target::Target;
 
 /// Tests that try every byte or write of a dataset, or measure memory. It is the size of a word that
 /// could change their outcome, so only i686, which needs no emulator, always runs them.
-const SWEEPS: [&str; 6] = [
+const SWEEPS: [&str; 10] = [
     "both_readers_",
     "corruption::",
     "crash::",
     "second_writer::a_",
-    "costs_only_its_own_step",
+    "_its_own_step",
+    "a_kill_at_any_action",
+    "the_last_page_of_the_index",
+    "the_index_lags_by",
+    "any_zeroed_page",
     "memory_is_bounded",
 ];
 
@@ -34,6 +38,9 @@ pub struct Cross {
     /// Also run the tests that take minutes under an emulator.
     #[arg(long)]
     thorough: bool,
+    /// Run no tests, and only read and write the golden datasets.
+    #[arg(long, conflicts_with = "thorough")]
+    golden_only: bool,
 }
 
 impl Cross {
@@ -46,7 +53,9 @@ impl Cross {
                 target.prepare(&cross)?;
                 if !self.prepare {
                     let sweeps = self.thorough || target == Target::I686;
-                    let tested = test(&cross, target, if sweeps { &[] } else { &SWEEPS });
+                    let skipped = if sweeps { &[][..] } else { &SWEEPS };
+                    let tested =
+                        if self.golden_only { Ok(()) } else { test(&cross, target, skipped) };
                     judge(sh, &cross, target).and(tested)?;
                 }
                 anyhow::Ok(())

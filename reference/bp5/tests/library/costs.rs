@@ -82,6 +82,7 @@ fn compressed_blocks_that_are_read_in_parts_are_not_decoded_for_each() {
 }
 
 #[test]
+#[cfg_attr(target_endian = "big", ignore = "such a host converts a block piece by piece")]
 fn a_large_block_takes_one_write_and_one_look_at_its_file() {
     let spy = Spy::default();
     let mut writer = WriterOptions::new().statistics(false).open_store(spy.clone()).unwrap();
