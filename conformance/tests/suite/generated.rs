@@ -47,7 +47,7 @@ fn each_trigger_is_in_a_case_of_its_fault() {
         let mut traits = listed.filter_map(|case| traits_of(&case.scenario));
         !trigger.is_empty() && !traits.any(|traits| trigger.is_subset(&traits))
     };
-    let ids: Vec<_> = entries.iter().copied().filter(has_no_case).map(|entry| &entry.id).collect();
+    let ids: Vec<_> = entries.iter().filter(has_no_case).map(|entry| &entry.id).collect();
     assert!(ids.is_empty(), "{ids:?}");
 }
 
