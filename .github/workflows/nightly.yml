@@ -61,6 +61,14 @@ jobs:
           name: generated
           path: report
 
+  # Only an optimized build tries every byte of a dataset.
+  sweeps:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo test --locked --release --package bp5 --test damage
+
   campaign:
     strategy:
       fail-fast: false

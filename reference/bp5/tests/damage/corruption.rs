@@ -1,6 +1,6 @@
 //! Every cut and every changed byte of a small dataset's metadata.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use bp5::check::Check;
 use bp5::store::Memory;
@@ -11,6 +11,11 @@ use crate::{METADATA_FILES, changed, check, findings, swept, whole_steps};
 
 const RUN: Run = Run { ranks: 2, data_files: 1, cells: 1, flushes: false, attributes: true };
 
+/// Every byte under `--release`. Otherwise every third, which still meets each place in a word.
+fn places(bytes: Range<usize>) -> impl Iterator<Item = usize> {
+    swept(bytes.step_by(if cfg!(debug_assertions) { 3 } else { 1 }))
+}
+
 fn blames_a_second_writer(report: &bp5::check::Report) -> bool {
     report.findings.iter().any(|found| found.problem.rule() == Some(Rule::SingleWriter))
 }
@@ -19,7 +24,7 @@ fn blames_a_second_writer(report: &bp5::check::Report) -> bool {
 fn no_cut_goes_unnoticed_or_gives_wrong_values() {
     let sound = RUN.dataset(2);
     for (file, bytes) in sound.files() {
-        for length in swept(0..bytes.len()) {
+        for length in places(0..bytes.len()) {
             let dataset = changed(&sound, file, |bytes| bytes.truncate(length));
             let (report, context) = (check(&dataset), format!("{file} cut to {length}"));
             assert!(!report.is_sound() && !blames_a_second_writer(&report), "{context}");
@@ -41,7 +46,7 @@ fn no_cut_goes_unnoticed_or_gives_wrong_values() {
 fn no_changed_byte_causes_a_panic() {
     let sound = RUN.dataset(2);
     for file in METADATA_FILES {
-        for at in swept(0..sound.files()[&file].len()) {
+        for at in places(0..sound.files()[&file].len()) {
             // Words are eight bytes long, so each place in a word meets each mask.
             let mask = [0xff, 0x01, 0x80, 0x08, 0x20][at % 5];
             let dataset = changed(&sound, file, |bytes| bytes[at] ^= mask);
@@ -79,7 +84,7 @@ fn a_corrupt_index_is_never_blamed_on_a_second_writer() {
     for run in [Run::SIMPLE, Run::RICH] {
         let sound = run.dataset(4);
         let length = sound.files()[&FileName::Index].len();
-        for at in swept(64..length) {
+        for at in places(64..length) {
             let byte = sound.files()[&FileName::Index][at];
             let (more, less) = (byte.wrapping_add(8), byte.wrapping_sub(1));
             for (value, count) in [(more, 1), (less, 1), (b's', 1), (0xff, 8), (0, 50), (0, 130)] {
