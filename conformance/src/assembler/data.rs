@@ -11,6 +11,8 @@ use super::part::Part;
 use crate::protocol::{Put, Type};
 use crate::storage::Piece;
 
+const WIDEST_GAP: u64 = 1 << 36;
+
 /// A put, and where its elements went. A single value takes no room.
 pub(super) struct Block<'a> {
     pub put: &'a Put,
@@ -44,6 +46,8 @@ impl DataFiles {
         file_of_rank: &[u64],
         puts: &'a [Put],
     ) -> Result<(Vec<Block<'a>>, Vec<Vec<Segment>>)> {
+        let gap = form.segment_gap.max(form.block_gap);
+        ensure!(gap <= WIDEST_GAP, "a gap is at most {WIDEST_GAP} bytes, not {gap}");
         let mut blocks = blocks(step, form, puts)?;
         let mut segments = vec![Vec::<Segment>::new(); file_of_rank.len()];
         for segment in 0..=puts.iter().filter(|put| put.flush).count() {

@@ -51,3 +51,14 @@ fn an_edit_of_no_part_is_refused_with_the_parts_that_there_are() {
         assert!(error.contains("\nmd.idx/header/minor version\n"), "{error}");
     }
 }
+
+#[test]
+fn a_gap_that_no_file_could_hold_is_refused() {
+    for key in ["segment-gap", "block-gap"] {
+        let form = format!("form.{key} = {}", i64::MAX);
+        let text =
+            format!("version = 1\nabout = ''\nrules = ['DAT-1']\n{form}\n[[run]]\n[[run.step]]");
+        let case = &scenario::cases_of("mine", text.as_bytes()).unwrap()[0];
+        assert!(format!("{:#}", assemble(case).unwrap_err()).contains("a gap is at most"));
+    }
+}

@@ -7,7 +7,7 @@ use bp5::Rule;
 use super::compare::Mismatch;
 use super::wording;
 use crate::protocol::Request;
-use crate::report::{Aspect, CaseResult, Difference, Observation, Site, Verdict};
+use crate::report::{Aspect, CaseResult, Difference, Level, Observation, Site, Verdict};
 use crate::scenario::Author;
 
 /// Something that went wrong in a case. Stored known failures match the words that it displays.
@@ -90,10 +90,24 @@ impl Failure {
         CaseResult {
             verdict: self.verdict,
             message: Some(self.to_string()),
+            level: self.level_in(&result),
             site: Some(Site::clone(&self.site)),
             difference: self.difference.as_deref().cloned(),
             other_failures: self.later.iter().map(Self::observation).collect(),
             ..result
+        }
+    }
+
+    /// How firmly it binds. A mild rule leaves a case's answers free, but not the writer's files,
+    /// and only a reader's limits excuse a crash.
+    fn level_in(&self, case: &CaseResult) -> Level {
+        let is_about_limits = case.rules.first().is_some_and(|id| id == Rule::Limits.id());
+        if self.site.request == Site::INSPECTION {
+            Level::Required
+        } else if self.verdict == Verdict::Crash && !is_about_limits {
+            case.level.min(Level::Recommended)
+        } else {
+            case.level
         }
     }
 

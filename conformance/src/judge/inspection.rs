@@ -104,14 +104,21 @@ fn of_index(
     let mut stretches = operations.split(|operation| *operation == WriteOperation::Flush);
     stretches.next_back();
     let flushes = stretches.filter(|stretch| array_puts(stretch).any(has_data)).count();
+    let stored = flushes_with_data(record);
     let found = [
         values(Aspect::Ranks, "the number of ranks", open.ranks, map.file_of_rank.len()),
         (open.data_files.filter(|_| is_fixed))
             .and_then(|asked| values(Aspect::DataFiles, "the number of data files", asked, files)),
-        values(Aspect::Flushes, "the number of flushes", flushes as u64, record.flushes)
-            .filter(|_| record.flushes < flushes as u64),
+        values(Aspect::Flushes, "the number of flushes", flushes, stored)
+            .filter(|_| stored < flushes),
     ];
     found.into_iter().flatten()
+}
+
+fn flushes_with_data(record: &StepRecord) -> usize {
+    let lengths = |rank| record.segments(rank).0.iter().skip(1).step_by(2).enumerate();
+    let filled = (0..record.ranks()).flat_map(lengths).filter(|(_, length)| **length > 0);
+    BTreeSet::from_iter(filled.map(|(flush, _)| flush)).len()
 }
 
 fn of_blocks(

@@ -172,6 +172,11 @@ def spoiled_by_victim(request):
     return flipped_value(request) if "victim" in opened[0]["read"] else ask(request)
 
 
+@fault("get")
+def crashes_on_any_get(_):
+    os.abort()
+
+
 @fault("count-steps")
 def dropped_step(request):
     reply = ask(request)
@@ -267,6 +272,15 @@ def unasked_operator(request):
 @fault("write-step")
 def no_flush(request):
     return with_puts(request, flush=False)
+
+
+@fault("write-step")
+def empty_flushes(request):
+    """Flushes as often as it is asked to, but before it has anything to write."""
+    sync = {"operation": "put", "mode": "sync", "overload": "pointer", "flush": False}
+    flushes = [{"operation": "flush"} for put in request["puts"] if put["flush"]]
+    puts = [put | sync for put in request["puts"]]
+    return ask({"request": "write-operations", "operations": flushes + puts})
 
 
 @fault("write-step")

@@ -56,6 +56,11 @@ fn the_steps_before_a_cut_index_record_have_to_read() {
 }
 
 #[test]
+fn an_open_rule_excuses_no_crash() {
+    run_built_in("crashes-on-any-get", "arrays/overlapping-blocks").assert(1, "crash");
+}
+
+#[test]
 fn a_reader_may_not_change_the_dataset_and_the_next_does_not_suffer() {
     let bench = Bench::new();
     let ran = bench.run_faulty("empties-the-data", &bench.adapter("none"));

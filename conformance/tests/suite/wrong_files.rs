@@ -29,6 +29,7 @@ caught! {
     no_operator, "operators/box-in-compressed-blocks", Operator, "block 0 is none, not bzip2";
     unasked_operator, "flush/between-blocks/type=u8", Operator, "is bzip2, not none";
     no_flush, "flush/between-blocks/type=u8", Flushes, "the number of flushes is 0, not";
+    empty_flushes, "flush/between-blocks/type=u8", Flushes, "the number of flushes is 0, not";
     one_rank, "statistics/across-ranks", Ranks, "the number of ranks is 1, not 3";
     all_on_rank_zero, "statistics/across-ranks", Ranks, "block 1 is 0, not 1";
     own_file_count, "ranks/one-shared-file/type=u8", DataFiles, "not 1";
@@ -39,6 +40,12 @@ caught! {
     leaves_old_data, "steps/replacing-a-dataset", Leftovers, "the length of data.0";
     leaves_an_old_file, "steps/replacing-a-dataset", Leftovers, "the length of data.1";
     destroys_what_it_refuses, "accidents/append-after-data-cut", ChangedFiles, "is 0, not 3";
+}
+
+#[test]
+fn an_open_rule_excuses_no_flaw_in_the_files() {
+    let case = "arrays/overlapping-blocks";
+    assert_flaw(&run_built_in("left-open", case), case, Aspect::Closed, "is marked as open");
 }
 
 #[test]

@@ -101,3 +101,26 @@ impl fmt::Display for LongDouble {
         bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::LongDoubleFormat::{Binary128, X87};
+    use super::*;
+
+    fn of(bits: u128) -> LongDouble {
+        LongDouble::from_native(&bits.to_ne_bytes())
+    }
+
+    #[test]
+    fn sixteen_bytes_have_a_value_only_once_their_format_is_named() {
+        assert_eq!(of(0xc000_a000 << 48).to_f64(Some(X87)).unwrap(), -2.5);
+        assert_eq!(of(0xc000_4000 << 96).to_f64(Some(Binary128)).unwrap(), -2.5);
+        assert_eq!(of(0xc000_4000 << 96).to_string(), "0xc0004000000000000000000000000000");
+    }
+
+    #[test]
+    fn a_number_too_large_for_f64_is_not_taken_for_infinity() {
+        assert_eq!(of(0x7fff << 112).to_f64(Some(Binary128)).unwrap(), f64::INFINITY);
+        assert!(of(0x7ffe << 112).to_f64(Some(Binary128)).is_err());
+    }
+}

@@ -207,9 +207,9 @@ rules! {
         "A selection outside the shape, the blocks or the steps is refused."
 
     "BUF-1" SourceBuffer Required(AS_WRITTEN)
-        "A buffer of any strides stores its logical elements, or is refused."
+        "A buffer stores its logical elements. Only one whose strides no memory selection can express may be refused."
     "BUF-2" DestinationBuffer Required(SELECTION)
-        "A read changes the selected cells of a buffer and no others, or is refused."
+        "A read changes the selected cells of a buffer and no others. Only one whose strides no memory selection can express may be refused."
     "BUF-3" BufferMismatch Recommended
         "A buffer of the wrong type or shape is refused."
     "BUF-4" DeviceBuffer Required(GPU)

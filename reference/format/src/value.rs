@@ -221,3 +221,23 @@ impl fmt::Display for Attribute {
         write!(f, "{open}{}{close}", values.join(", "))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use num_complex::Complex32;
+
+    use super::*;
+
+    #[test]
+    fn the_parts_of_a_complex_number_are_swapped_one_by_one() {
+        let number = Value::from(Complex32::new(1.0, -2.0));
+        let bytes = [1f32, -2.0].map(f32::to_be_bytes).concat();
+        assert_eq!(Value::decode(&bytes, number.element_type(), ByteOrder::Big), number);
+    }
+
+    #[test]
+    fn integers_beyond_those_of_f64_compare_exactly() {
+        let [less, more] = [u64::MAX - 1, u64::MAX].map(Value::from);
+        assert_eq!(less.compare(&more), Some(Ordering::Less));
+    }
+}
