@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from bp5 import _native
+from bp5._fingerprint import Fingerprint
 from bp5._stored import StoredVariable, dtype_in
 from bp5._values import Values, adios2_name, dtype_of
 
@@ -27,29 +28,42 @@ Form = tuple[np.dtype[Any], list[int]]
 
 
 class Reading:
-    """Threads may share it. Its pickle opens the same path again, at the same step."""
+    """Threads may share it. Its pickle opens the same run again, at the same step."""
 
     def __init__(self, path: str, is_random_access: bool, open_timeout: float = 0.0) -> None:
         found = filter(None, (_native.Reader.follow(path, wait) for wait in _waits(open_timeout)))
         self.reader = open_timeout > 0 and next(found, None) or _native.Reader(path)
-        self.path, self.is_random_access = os.path.join(os.getcwd(), path), is_random_access
-        self.step: _native.Step | None = None
-        self.steps_begun = 0
-        self.lock = threading.RLock()
-        self.known_attributes = Attributes()
-        self.known_forms: dict[tuple[str, range], Form] = {}
-        #: Tells this opening from others of the same path, which may have found another dataset.
-        self.token = uuid.uuid4().hex
+        self._start(os.path.join(os.getcwd(), path), is_random_access, uuid.uuid4().hex)
         if is_random_access and (damage := self.reader.damage()):
             if self.reader.step_count() == 0:
                 raise _native.Error(damage)
             message = f"only {self.reader.step_count()} of the steps can be read: {damage}"
             warnings.warn(message, RuntimeWarning, stacklevel=5)
 
+    def _start(self, path: str, is_random_access: bool, token: str) -> None:
+        self.path, self.is_random_access = path, is_random_access
+        self.step: _native.Step | None = None
+        self.steps_begun = 0
+        self.lock = threading.RLock()
+        self.known_attributes = Attributes()
+        self.known_forms: dict[tuple[str, range], Form] = {}
+        #: Tells this opening from others of the same path, which may have found another dataset.
+        self.token = token
+
     def __reduce__(self) -> tuple[Any, ...]:
         if self.is_random_access:
-            return _shared, (self.path, self.token)
-        return _resumed, (self.path, self.steps_begun, self.step is not None)
+            return _shared, (self.path, self.token, self.fingerprint)
+        so_far = Fingerprint.of(self.reader, self.reader.step_count())
+        return _resumed, (self.path, self.token, so_far, self.steps_begun, self.step is not None)
+
+    @cached_property
+    def fingerprint(self) -> Fingerprint:
+        return Fingerprint.of(self.reader, self.reader.step_count())
+
+    @cached_property
+    def reader(self) -> _native.Reader:
+        """A copy opens on first use, so that an error fails a task and not a worker's unpickling."""
+        return self.fingerprint.open(self.path)
 
     def begin_step(self, timeout: float) -> bool:
         """Whether there is a next step, or one is committed in time."""
@@ -153,16 +167,23 @@ class Attributes:
         return {name.removeprefix(prefix): self.values[name] for name in matching}
 
 
-@lru_cache(maxsize=8)
-def _shared(path: str, token: str) -> Reading:
-    """A worker gets a pickle with each task, and should open its dataset once."""
-    reading = Reading(path, is_random_access=True)
-    reading.token = token
+def _copy(path: str, token: str, fingerprint: Fingerprint, is_random_access: bool) -> Reading:
+    reading = Reading.__new__(Reading)
+    reading._start(path, is_random_access, token)
+    reading.fingerprint = fingerprint
     return reading
 
 
-def _resumed(path: str, steps_begun: int, is_in_step: bool) -> Reading:
-    reading = Reading(path, is_random_access=False)
+@lru_cache(maxsize=8)
+def _shared(path: str, token: str, fingerprint: Fingerprint) -> Reading:
+    """A worker gets a pickle with each task, and should open its dataset once."""
+    return _copy(path, token, fingerprint, is_random_access=True)
+
+
+def _resumed(
+    path: str, token: str, fingerprint: Fingerprint, steps_begun: int, is_in_step: bool
+) -> Reading:
+    reading = _copy(path, token, fingerprint, is_random_access=False)
     reading.steps_begun = steps_begun
     reading.step = reading.reader.step(steps_begun - 1) if is_in_step else None
     return reading

@@ -3,6 +3,7 @@
 import pickle
 import platform
 import random
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -120,6 +121,44 @@ def test_a_pickle_does_not_take_another_dataset_for_its_own(reader, path):
     with pytest.raises(bp5.Error, match="replaced"):
         pickle.loads(stale)[0]
     assert pickle.loads(pickle.dumps(bp5.FileReader(path)["a"]))[0].shape == (9, 9, 9)
+
+
+def write_run(path, cells, mode="w", steps=2, operations=None):
+    """Without statistics, so that runs differ only in their data."""
+    io = bp5.Adios().declare_io("out")
+    io.set_parameter("StatsLevel", "0")
+    with bp5.Stream(io, path, mode) as stream:
+        for _ in stream.steps(steps):
+            stream.write("u", np.full((50, 70), cells), operations=operations)
+
+
+@pytest.mark.parametrize("operations", [None, [("bzip2", {})]])
+@pytest.mark.parametrize("steps", [1, 2, 3])
+def test_a_pickle_refuses_another_run_of_the_same_form(path, steps, operations):
+    write_run(path, 1, operations=operations)
+    late, loop = bp5.FileReader(path)["u"], bp5.Stream(path, "r")
+    pickles = [pickle.dumps(each) for each in (bp5.FileReader(path), bp5.FileReader(path)["u"], loop)]
+    write_run(path, 2, steps=steps, operations=operations)
+    reader, array, loop = map(pickle.loads, pickles)
+    uses = [lambda: reader.read("u"), lambda: array[0], loop.begin_step]
+    if steps <= 2:  # A reader that has read no data takes a longer run for an append.
+        uses.append(lambda: pickle.loads(pickle.dumps(late))[0])
+    for use in uses:
+        with pytest.raises(bp5.Error, match="replaced"):
+            use()
+
+
+def test_a_pickle_outlasts_an_append_and_a_change_of_inodes_and_times(path):
+    write_run(path, 1)
+    array = pickle.dumps(bp5.FileReader(path)["u"])
+    write_run(path, 2, "a")
+    shutil.copytree(shutil.move(path, path + ".old"), path, copy_function=shutil.copy)
+    assert pickle.loads(array)[:, 0, 0].tolist() == [1, 1]
+
+
+def test_a_dataset_without_its_data_pickles(reader, path):
+    Path(path, "data.0").unlink()
+    assert pickle.loads(pickle.dumps(bp5.FileReader(path)))["odd"][:].tolist() == [1, 3]
 
 
 def test_a_pickled_loop_goes_on_from_its_step(reader, path):
