@@ -16,7 +16,7 @@ import numpy as np
 
 from bp5 import _native
 from bp5._fingerprint import Fingerprint
-from bp5._stored import StoredVariable, dtype_in
+from bp5._stored import FollowingVariable, StoredVariable, dtype_in
 from bp5._values import Values, adios2_name, dtype_of
 
 #: The longest that a wait keeps Python from seeing Ctrl-C.
@@ -95,6 +95,13 @@ class Reading:
         step = self.step
         found = step.variable(name) if step else None
         return StoredVariable(name, self.reader, None, found) if found else None
+
+    def lasting_variable(self, name: str) -> StoredVariable | None:
+        """As `variable`, for a caller who may keep it beyond this step."""
+        found = self.variable(name)
+        if found is None or self.is_random_access:
+            return found
+        return FollowingVariable(found, lambda: self.step)
 
     def form_of(self, name: str, steps: range) -> Form:
         """The dtype and the shape of a variable, which must be the same in each of `steps`."""

@@ -1,7 +1,7 @@
 """A variable that a reader has found, and the reading of its selection."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -166,6 +166,23 @@ class StoredVariable(Variable):
             if variable.selection_shape(wanted) != self.count():
                 raise ValueError(f"{self._name!r} has another shape in its step {step}")
         return steps
+
+
+class FollowingVariable(StoredVariable):
+    """What a caller holds in the mode "r": it describes the current step, if that has it."""
+
+    def __init__(self, found: StoredVariable, step: Callable[[], _native.Step | None]) -> None:
+        super().__init__(found._name, found._reader, None, found._first)
+        self._current_step = step
+
+    def _selected(self) -> _native.Variable:
+        step = self._current_step()
+        self._first = (step.variable(self._name) if step else None) or self._first
+        return super()._selected()
+
+    def _at(self, step: int) -> _native.Variable:
+        self._selected()
+        return super()._at(step)
 
 
 def dtype_in(variable: _native.Variable) -> np.dtype[Any]:

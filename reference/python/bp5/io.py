@@ -139,7 +139,7 @@ class IO:
 
     def inquire_variable(self, name: str) -> Variable | None:
         """The variable of this name, if there is one."""
-        found = self._reader._reading().variable(name) if self._reader else None
+        found = self._reader._reading().lasting_variable(name) if self._reader else None
         return found or self._variables.get(name)
 
     def available_variables(self) -> Facts:

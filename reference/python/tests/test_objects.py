@@ -266,3 +266,15 @@ for engine in xarray_adios2.Adios2BackendEntrypoint, "bp5":
     assert found.heat.units == "K"
 """
     subprocess.run([sys.executable, "-c", script, path], check=True, timeout=120)
+
+
+def test_a_kept_variable_follows_the_steps(adios2, path):
+    with bp5.Stream(path, "w") as stream:
+        for step, _ in enumerate(stream.steps(3)):
+            stream.write("grown", np.arange(step + 2))
+    with adios2.Stream(path, "r") as stream:
+        kept = None
+        for size, _ in enumerate(stream.steps(), 2):
+            kept = kept or stream.inquire_variable("grown")
+            assert (kept.shape(), kept.count(), kept.selection_size()) == ([size], [size], size)
+            assert stream.read(kept, [0], kept.shape()).tolist() == list(range(size))
