@@ -76,30 +76,27 @@ class Writing:
         if not start and not count:
             _, start, count = variable._place()
         shape, operators = shape or variable._shape, operators or variable._operators
+        if known and not (shape or count or known._whole):
+            content = _as_value(known, content)
         self.store(variable, content, (shape, start, count), operators)
         variable._shape, variable._box, variable._operators = shape, (start, count), operators
         return variable
 
     def put(self, variable: Variable, content: Any) -> None:
         """Write where a variable's definition says."""
-        if variable.single_value() and not _has_no_axes(content):
-            cells = _arrays.small(_as_known_type(content, variable._type())).ravel()
-            if len(cells) > 1:
-                message = (
-                    f"{variable.name()!r} is a value, so only the first of {len(cells)} is stored"
-                )
-                warnings.warn(message, RuntimeWarning, stacklevel=3)
-            content = cells[0] if len(cells) else cells
+        if variable.single_value():
+            content = _as_value(variable, content)
         self.store(variable, content, variable._place(), variable._operators)
 
     def store(
         self, variable: Variable, content: Any, place: Place, operators: Sequence[Operator]
     ) -> None:
         """A new variable takes the content's type, and one without a place its shape."""
-        (shape, start, count), whole, name = place, [], variable._name
+        (shape, start, count), name = place, variable._name
+        whole = [] if shape else list(variable._whole)
         compress = bool(operators) and wants_bzip2(operators)
         content = _as_known_type(content, variable._type())
-        is_value = not shape and not count and _has_no_axes(content)
+        is_value = not shape and not count and whole != [1] and _has_no_axes(content)
         if is_value or shape == [LocalValueDim] or isinstance(content, str):
             found, values, _ = Values.of(_arrays.small(content))
             if len(values) != 1 or shape not in ([], [LocalValueDim]):
@@ -111,7 +108,9 @@ class Writing:
             _require_type(variable, found := array.element_type)
             if not count:
                 count = array.shape or [1]
-                whole = [] if shape else count
+                whole = whole if shape or any(start) else count
+            elif 0 in count:  # An idle rank passes any buffer, of which nothing is read.
+                array = _arrays.source(np.empty(count, dtype_of(found)))
             place = _complete(shape or whole, start, count)
             self.team.writer.put_array(
                 name, array, place, compress, variable._stores_only_statistics
@@ -178,6 +177,19 @@ def _kept_steps(path: StrPath, options: Options) -> int | None:
 
 def _has_no_axes(content: Any) -> bool:
     return getattr(content, "ndim", None) == 0 or isinstance(content, (int, float, complex, str))
+
+
+def _as_value(variable: Variable, content: Any) -> Any:
+    """What a variable that is a value takes of an array: as in ADIOS2, the first element."""
+    if _has_no_axes(content):
+        return content
+    cells = _arrays.small(_as_known_type(content, variable._type())).ravel()
+    if len(cells) == 0:
+        raise ValueError(f"{variable.name()!r} is a value, but the content is empty")
+    if len(cells) > 1:
+        message = f"{variable.name()!r} is a value, so only the first of {len(cells)} is stored"
+        warnings.warn(message, RuntimeWarning, stacklevel=4)
+    return cells[0]
 
 
 def _require_type(variable: Variable, found: str) -> None:

@@ -22,7 +22,7 @@ class Variable:
     _operators: tuple[Operator, ...] = ()
     _requested_accuracy = Accuracy()
     _has_constant_dims = _stores_only_statistics = False
-    #: The shape of the last content, if the variable is as large as whatever is written.
+    #: If no shape was ever given, that of the last whole array. Later blocks lie in it.
     _whole: Sequence[int] = ()
 
     def __init__(self, name: str, element_type: str, place: Place) -> None:

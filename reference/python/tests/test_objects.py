@@ -278,3 +278,51 @@ def test_a_kept_variable_follows_the_steps(adios2, path):
             kept = kept or stream.inquire_variable("grown")
             assert (kept.shape(), kept.count(), kept.selection_size()) == ([size], [size], size)
             assert stream.read(kept, [0], kept.shape()).tolist() == list(range(size))
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_blocks_follow_a_whole_array(adios2, path, by_name):
+    with adios2.Stream(path, "w") as stream:
+        stream.write("a", np.arange(4.0))
+        stream.end_step()
+        stream.begin_step()
+        for start in 0, 2:
+            block = np.array([7.0, 8.0]) + start
+            if by_name:
+                stream.write("a", block, start=[start], count=[2])
+            else:
+                (variable := stream.inquire_variable("a")).set_selection([[start], [2]])
+                stream.write(variable, block)
+    assert bp5.FileReader(path)["a"][:].tolist() == [[0, 1, 2, 3], [7, 8, 9, 10]]
+
+
+def test_a_value_stays_a_value_and_an_array_an_array(adios2, path):
+    with adios2.Stream(path, "w") as stream:
+        stream.io.define_variable("defined", np.zeros(1))
+        for step, _ in enumerate(stream.steps(2)):
+            stream.write("defined", np.array([step + 0.5]))
+            stream.write("value", np.array([1.5]) if step else 0.5)
+            stream.write("array", 1.5 if step else np.array([0.5]))
+    reader = bp5.FileReader(path)
+    assert reader["defined"][:].tolist() == reader["value"][:].tolist() == [0.5, 1.5]
+    assert reader["array"][:].tolist() == [[0.5], [1.5]]
+
+
+def test_no_array_is_cut_to_a_value_in_silence(path):
+    with bp5.Stream(path, "w") as stream:
+        stream.write("value", 1)
+        stream.write("array", [1, 2])
+        with pytest.warns(RuntimeWarning, match="only the first of 2") as caught:
+            stream.write("value", [4, 5])
+        assert caught[0].filename == __file__
+        for name, content in ("value", []), ("array", 3):
+            with pytest.raises(ValueError):
+                stream.write(name, content)
+
+
+@pytest.mark.parametrize("dummy, count", [(np.zeros(1), [0, 0]), (GRID, [0, 3])])
+def test_an_empty_block_takes_any_buffer(adios2, path, dummy, count):
+    with adios2.Stream(path, "w") as stream:
+        stream.write("a", GRID, [4, 3], [0, 0], [4, 3])
+        stream.write("a", dummy, [4, 3], [0, 0], count)
+    assert_array_equal(bp5.FileReader(path).read("a"), GRID)
