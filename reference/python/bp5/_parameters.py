@@ -6,7 +6,11 @@ Any other parameter tunes how ADIOS2 works, or is one that it ignores too.
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-ENGINES = ("bp5", "bp", "bpfile", "file", "")
+#: ADIOS2's names for BP5, and the parameters that each implies.
+ENGINES: dict[str, dict[str, str]] = {
+    **{name: {} for name in ("bp5", "bp", "bpfile", "file", "")},
+    "filestream": {"OpenTimeoutSecs": "3600"},
+}
 FILE_LIBRARIES = ("posix", "stdio", "fstream")
 TRUE, FALSE = ("true", "on", "yes", "1"), ("false", "off", "no", "0")
 #: What each refused parameter would do, and the values with which it does nothing.

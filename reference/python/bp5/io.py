@@ -57,8 +57,9 @@ class IO:
 
     def open(self, name: str | os.PathLike[str], mode: Mode, comm: Any = None) -> Engine:
         """Open a dataset, with this communicator or else that of the `Adios`."""
+        implied = _parameters.ENGINES[self._engine_type.lower()]
         # A rank whose name is no path must get as far as telling the others.
-        path, options = str(name), _parameters.Options.of(self._parameters)
+        path, options = str(name), _parameters.Options.of(implied | self._parameters)
         if self._engine_type.lower() in ("file", "") and path.endswith(".h5"):
             _parameters.require_engine("HDF5")  # which is what ADIOS2 takes the name to mean
         if mode in (Mode.Read, Mode.ReadRandomAccess):

@@ -326,3 +326,18 @@ def test_an_empty_block_takes_any_buffer(adios2, path, dummy, count):
         stream.write("a", GRID, [4, 3], [0, 0], [4, 3])
         stream.write("a", dummy, [4, 3], [0, 0], count)
     assert_array_equal(bp5.FileReader(path).read("a"), GRID)
+
+
+def test_file_stream_is_bp5_with_readers_that_wait(path):
+    io, impatient = map(bp5.Adios().declare_io, ("patient", "impatient"))
+    impatient.set_parameter("opentimeoutsecs", "0")
+    io.set_engine("FileStream"), impatient.set_engine("FileStream")
+    with pytest.raises(bp5.Error, match="does not exist"):
+        bp5.Stream(impatient, path, "r")
+
+    def write():
+        with bp5.Stream(impatient, path, "w") as stream:
+            stream.write("t", 5)
+
+    threading.Timer(0.2, write).start()
+    assert bp5.FileReader(io, path).read("t") == 5
