@@ -166,6 +166,9 @@ class Attributes:
     def remove(self, name: str) -> None:
         del self.values[name], self.names[bisect.bisect_left(self.names, name)]
 
+    def clear(self) -> None:
+        self.values, self.names = {}, []
+
     def under(self, prefix: str) -> dict[str, Values]:
         """Those whose names begin with `prefix`, by the rest of their names."""
         following = range(bisect.bisect_left(self.names, prefix), len(self.names))

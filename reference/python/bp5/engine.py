@@ -1,10 +1,12 @@
 """An open dataset, with ADIOS2's puts and gets."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NoReturn, Self
 
 from bp5._constants import Mode, StepMode, StepStatus
-from bp5._reading import Reading, blocks
+from bp5._native import Error
+from bp5._reading import Attributes, Reading, blocks
 from bp5._stored import StoredVariable
 from bp5._writing import Writing
 from bp5.variable import Variable
@@ -16,6 +18,8 @@ class Engine:
     def __init__(self, name: str, mode: Mode, state: Writing | Reading) -> None:
         self._name, self._mode = name, mode
         self._state: Writing | Reading | None = state
+        #: Where a reader leaves its attributes on closing, if its `IO` wants them.
+        self._left_attributes: Attributes | None = None
 
     def __repr__(self) -> str:
         return f"<bp5.Engine {self._name!r}, {self._mode}>"
@@ -32,6 +36,10 @@ class Engine:
         state, self._state = self._state, None
         if isinstance(state, Writing):
             state.close(None if is_success else error)
+        elif state and self._left_attributes:
+            with suppress(Error):  # Closing a reader never fails, whatever became of its dataset.
+                for name, values in state.attributes().values.items():
+                    self._left_attributes.set(name, values)
 
     def close(self, transport_index: int = -1) -> None:
         """End the step being written, if any, and close. Closing again does nothing."""
@@ -99,9 +107,14 @@ class Engine:
 
     def get(self, variable: Variable, content: Any = None, mode: Mode = Mode.Sync) -> Any:
         """Read the variable's selection into an array on the host or a GPU, or else return it."""
+        selected = self._select(variable)
         if content is None:
-            return self._select(variable)._read()
-        self._select(variable)._read_into(content)
+            return selected._read()
+        # As in ADIOS2, one long vector may serve selections of several sizes.
+        extents: Sequence[int] = getattr(content, "shape", ())
+        if len(extents) == 1 and extents[0] > (size := selected.selection_size()):
+            content = content[:size]
+        selected._read_into(content)
         return None
 
     def blocks_info(self, name: str, step: int) -> list[dict[str, str]]:

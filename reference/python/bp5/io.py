@@ -1,6 +1,7 @@
 """A set of variables, attributes and parameters, from which datasets are opened."""
 
 import os
+import warnings
 import weakref
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self
@@ -19,7 +20,13 @@ if TYPE_CHECKING:
 
 
 class IO:
-    """What `Adios.declare_io` gives. While it has a reader open, it lists that reader's names."""
+    """What `Adios.declare_io` gives. While it has a reader open, it lists that reader's names.
+
+    As in ADIOS2, the attributes stay when the reader closes, and go into the datasets written next.
+    """
+
+    #: False for a stream's own, since gathering attributes reads the metadata of every step.
+    _outlives_readers = True
 
     def __init__(self, adios: "Adios", name: str) -> None:
         self._adios, self._name, self._engine_type = adios, name, "File"
@@ -65,13 +72,19 @@ class IO:
         if mode in (Mode.Read, Mode.ReadRandomAccess):
             reading = Reading(os.fspath(name), mode is Mode.ReadRandomAccess, options.open_timeout)
             self._reader = Engine(path, mode, reading)
+            self._reader._left_attributes = Attributes() if self._outlives_readers else None
             return self._reader
         if mode not in (Mode.Write, Mode.Append):
             raise ValueError(f"a dataset cannot be opened in the mode {mode!r}")
         options.append = mode is Mode.Append
         with Writing(name, options, self._adios._comm if comm is None else comm) as writing:
-            for attribute, values in self._attributes.values.items():
-                writing.write_attribute(attribute, values)
+            defined, left = self._own_attributes()
+            for attribute, values in (left.values | defined.values).items():
+                if values.element_type in ("char", "long double"):  # which only a reader leaves
+                    message = f"the attribute {attribute!r} is left out: its type is only read"
+                    warnings.warn(message, RuntimeWarning, stacklevel=2)
+                else:
+                    writing.write_attribute(attribute, values)
         self._writers = [weakref.ref(each) for each in (*self._open_writers(), writing)]
         return Engine(path, mode, writing)
 
@@ -192,19 +205,26 @@ class IO:
 
     def remove_attribute(self, name: str) -> bool:
         """Leave an attribute out of datasets opened from now on, and say whether there was one."""
-        if was_defined := name in self._attributes.values:
-            self._attributes.remove(name)
-        return was_defined
+        holders = [each for each in self._own_attributes() if name in each.values]
+        for attributes in holders:
+            attributes.remove(name)
+        return bool(holders)
 
     def remove_all_attributes(self) -> None:
         """Leave every attribute out of datasets opened from now on."""
-        self._attributes = Attributes()
+        for attributes in self._own_attributes():
+            attributes.clear()
 
     def _open_writers(self) -> list[Writing]:
         return [writing for each in self._writers if (writing := each()) and writing.is_open]
 
+    def _own_attributes(self) -> list[Attributes]:
+        """Those that were defined, which come first, and those that the last reader left."""
+        left = None if self._reader is None else self._reader._left_attributes
+        return [self._attributes, left or Attributes()]
+
     def _all_attributes(self) -> list[Attributes]:
-        """The reader's, which come first, and those that were defined."""
+        """An open reader's come first."""
         if self._reader:
             return [self._reader._reading().attributes(), self._attributes]
-        return [self._attributes]
+        return self._own_attributes()

@@ -228,7 +228,12 @@ class Stream:
         return self._names().available_attributes(varname, separator)
 
     def all_blocks_info(self, name: str) -> list[list[dict[str, str]]]:
-        """The blocks of each of a variable's steps; in the mode "r", of the current step only."""
+        """The blocks of each of a variable's steps; in the mode "r", of the current step only.
+
+        As in ADIOS2, this begins a step if none is begun.
+        """
+        if self._mode == "r":
+            self.begin_step()
         return self._engine.all_blocks_info(name)
 
     def minmax(
@@ -253,4 +258,6 @@ def split_io(arguments: Sequence[Any]) -> tuple[IO, Sequence[Any]]:
     """The `IO` that may come first, or else a new one, and the other arguments."""
     if arguments and isinstance(arguments[0], IO):
         return arguments[0], arguments[1:]
-    return IO(Adios(), "stream"), arguments
+    own = IO(Adios(), "stream")
+    own._outlives_readers = False
+    return own, arguments

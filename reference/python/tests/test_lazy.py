@@ -137,7 +137,9 @@ def write_run(path, cells, mode="w", steps=2, operations=None):
 def test_a_pickle_refuses_another_run_of_the_same_form(path, steps, operations):
     write_run(path, 1, operations=operations)
     late, loop = bp5.FileReader(path)["u"], bp5.Stream(path, "r")
-    pickles = [pickle.dumps(each) for each in (bp5.FileReader(path), bp5.FileReader(path)["u"], loop)]
+    pickles = [
+        pickle.dumps(each) for each in (bp5.FileReader(path), bp5.FileReader(path)["u"], loop)
+    ]
     write_run(path, 2, steps=steps, operations=operations)
     reader, array, loop = map(pickle.loads, pickles)
     uses = [lambda: reader.read("u"), lambda: array[0], loop.begin_step]

@@ -341,3 +341,46 @@ def test_file_stream_is_bp5_with_readers_that_wait(path):
 
     threading.Timer(0.2, write).start()
     assert bp5.FileReader(io, path).read("t") == 5
+
+
+def test_all_blocks_info_begins_a_step(adios2, path):
+    write_steps(bp5, path, "w", [5, 6])
+    with adios2.Stream(path, "r") as stream:
+        for _ in range(2):
+            assert stream.all_blocks_info("t")[0][0]["Max"] == "5"
+        assert stream.read("t") == [5]
+
+
+def test_a_readers_attributes_stay_with_its_io(adios2, path):
+    with bp5.Stream(path, "w") as stream:
+        stream.write_attribute("kept", 3)
+        stream.write_attribute("removed", 4)
+    io = adios2.Adios().declare_io("restart")
+    adios2.FileReader(io, path).close()
+    assert io.inquire_attribute("kept").data() == 3
+    io.remove_attribute("removed")
+    with adios2.Stream(io, path + "2", "w") as stream:
+        stream.write("t", 1)
+    assert list(bp5.FileReader(path + "2").available_attributes()) == ["kept"]
+    io.remove_all_attributes()
+    assert io.available_attributes() == {}
+
+
+def test_attributes_that_cannot_be_carried_over_are_named(golden, path):
+    io = bp5.Adios().declare_io("copy")
+    with bp5.FileReader(io, golden / "adios2-2.12.1/x86_64-linux/rare-types.bp") as reader:
+        attributes = reader.available_attributes()
+    with pytest.warns(RuntimeWarning, match="left out") as caught:
+        bp5.Stream(io, path, "w").close()
+    lost = attributes.keys() - bp5.FileReader(path).available_attributes().keys()
+    assert lost == {str(warning.message).split("'")[1] for warning in caught}
+
+
+def test_a_get_fills_the_start_of_a_longer_vector(path, xp):
+    with bp5.Stream(path, "w") as stream:
+        stream.write("v", [1, 2, 3])
+    with bp5.FileReader(path) as reader:
+        reader.engine.get(reader.inquire_variable("v"), buffer := xp.array([9] * 5))
+        assert xp.host(buffer).tolist() == [1, 2, 3, 9, 9]
+        with pytest.raises(ValueError):
+            reader.read_in_buffer("v", buffer)

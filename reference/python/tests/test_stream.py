@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from importlib import import_module
 from pathlib import Path
 
@@ -58,6 +59,13 @@ def test_an_exception_in_the_first_step_commits_none(path, restarter, cells):
     with import_module(restarter).Stream(path, "a") as stream:
         stream.write("t", 10 + stream.current_step())
     assert series(path) == [10]
+
+
+def test_close_commits_the_begun_step_even_during_an_exception(path):
+    with pytest.raises(KeyError), closing(bp5.Stream(path, "w")) as stream:
+        stream.write("t", 1)
+        raise KeyError
+    assert series(path) == [1]
 
 
 def test_a_writer_that_is_dropped_commits_no_step(path):
@@ -179,6 +187,19 @@ def test_a_selection_lasts_for_one_read(path):
                 stream.read("t", **selection)
         with pytest.raises(ValueError, match="has 2"):
             stream.read("t", step_selection=[1, 2])
+
+
+def test_a_box_lies_in_the_selected_block_and_is_not_left_on_the_variable(path):
+    with bp5.Stream(path, "w") as stream:
+        for step, _ in enumerate(stream.steps(2)):
+            for start in 0, 2:
+                stream.write("t", np.arange(start, start + 2) + 4 * step, [4], [start], [2])
+    with bp5.FileReader(path) as stream:
+        variable = stream.inquire_variable("t")
+        assert stream.read(variable, [1], [1], block_id=1, step_selection=[1, 1]).tolist() == [7]
+        assert stream.read(variable).tolist() == [0, 1, 2, 3]
+        with pytest.raises(ValueError):
+            stream.read(variable, count=[1])
 
 
 def test_a_reader_waits_for_a_live_writer_only_when_asked(path):
