@@ -4,10 +4,14 @@ The attributes "dimensions" and "step_dimension" name the axes, as in `xarray-ad
 """
 
 import bisect
+import itertools
+import re
 import warnings
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
+
+import numpy as np
 
 from bp5._lazy import LazyArray
 from bp5._reading import Attributes, Reading
@@ -24,6 +28,14 @@ class Field:
     def shape(self) -> tuple[int, ...]:
         return self.array.shape[0 if self.has_step_axis else 1 :]
 
+    @property
+    def chunks(self) -> tuple[tuple[int, ...], ...]:
+        return self.array.chunks[0 if self.has_step_axis else 1 :]
+
+    def read(self, key: tuple[Any, ...] = ()) -> Any:
+        step = () if self.has_step_axis else (0,)
+        return np.asarray(self.array[(*step, *key, ...)])
+
 
 @dataclass
 class Group:
@@ -33,6 +45,31 @@ class Group:
     step_numbers: dict[str, list[int]] = field(default_factory=dict)
     #: The size of each dimension, here and in the groups above.
     sizes: dict[str, int] = field(default_factory=dict)
+
+    def has_coordinate(self, name: str) -> bool:
+        return name in self.fields and self.fields[name].dimensions == [name]
+
+    def rename(self, dimension: str, name: str) -> None:
+        """Rename a dimension, and with it its coordinate."""
+        if dimension in self.step_numbers:
+            self.step_numbers[name] = self.step_numbers.pop(dimension)
+        elif self.has_coordinate(dimension):
+            self.fields[name] = self.fields.pop(dimension)
+        if dimension in self.sizes:
+            self.sizes[name] = self.sizes.pop(dimension)
+        for found in self.fields.values():
+            found.dimensions = [name if each == dimension else each for each in found.dimensions]
+
+    def chunks(self) -> dict[str, tuple[int, ...]]:
+        """Each dimension, cut wherever one of its fields is, since xarray wants them to agree."""
+        cuts: dict[str, set[int]] = defaultdict(set)
+        for found in self.fields.values():
+            for dimension, sizes in zip(found.dimensions, found.chunks, strict=True):
+                cuts[dimension].update(itertools.accumulate(sizes))
+        return {
+            dimension: tuple(end - start for start, end in itertools.pairwise([0, *sorted(ends)]))
+            for dimension, ends in cuts.items()
+        }
 
 
 class Survey:
@@ -50,6 +87,7 @@ class Survey:
         )
         named = self.attributes.values.get("step_dimension")
         self.named_step_dimension = str(named.content()) if named else None
+        self.step_name = self.named_step_dimension or "step"
         self.partial_step_dimensions: dict[tuple[int, ...], str] = {}
         self.misfits: list[str] = []
 
@@ -81,6 +119,7 @@ class Survey:
                     group.sizes |= groups[place[:depth]].sizes
                 self.name_dimensions(found, leaf, group)
                 group.fields[leaf] = found
+        self.part_namesakes(groups)
 
         changed = sorted(self.attributes.changed & attributes.keys())
         if changed and self.step is None:
@@ -127,6 +166,12 @@ class Survey:
         extents, given = found.array.shape[1:], found.attributes.get("dimensions")
         names: Any = given.split() if isinstance(given, str) else given
         is_named = isinstance(names, list) and len(set(names)) == len(names) == len(extents)
+        # `xarray-adios2` writes a plain Dataset as one step, and a coordinate into every step.
+        is_one_dataset = self.step_count == 1 and not self.named_step_dimension
+        has_steps = found.has_step_axis and not is_one_dataset
+        if is_named and has_steps and any(map(self.is_step_dimension, names)):
+            self.misfits.append(f"{found.array.name!r} names an axis as the steps are: {names}")
+            is_named = False
         if is_named and any(
             group.sizes.get(n, e) != e for n, e in zip(names, extents, strict=True)
         ):
@@ -134,24 +179,63 @@ class Survey:
             is_named = False
         if is_named:
             del found.attributes["dimensions"]
-            # `xarray-adios2` writes a coordinate into every step, and a plain Dataset as one step.
-            is_one_dataset = self.step_count == 1 and not self.named_step_dimension
-            found.has_step_axis &= not is_one_dataset and names != [leaf]
+            found.has_step_axis = has_steps and not (names == [leaf] and _is_constant(found.array))
         else:
             names = [f"dim_{axis}_{extent}" for axis, extent in enumerate(extents, 1)]
         steps = [self.step_dimension(found.array.name, group)] if found.has_step_axis else []
         found.dimensions = [*steps, *names]
         group.sizes.update(zip(found.dimensions, found.shape, strict=True))
 
+    def is_step_dimension(self, name: str) -> bool:
+        return re.fullmatch(rf"{re.escape(self.step_name)}(_\d+)?", name) is not None
+
     def step_dimension(self, name: str, group: Group) -> str:
         """Variables that are in the same steps share a dimension."""
-        base, steps = self.named_step_dimension or "step", self.reading.steps_of[name]
-        if len(steps) == self.step_count:
+        base, steps = self.step_name, self.reading.steps_of[name]
+        if len(steps) == self.step_count == group.sizes.get(base, len(steps)):
             return base
         known = self.partial_step_dimensions
         dimension = known.setdefault(tuple(steps), f"{base}_{len(known) + 1}")
         group.step_numbers[dimension] = steps
         return dimension
+
+    def part_namesakes(self, groups: dict[tuple[str, ...], Group]) -> None:
+        """Rename a dimension, in a group and below, where xarray cannot have a field of its name."""
+        for path in sorted(groups):
+            group = groups[path]
+            above = [groups[path[:depth]] for depth in range(len(path)) if path[:depth] in groups]
+            for name, found in list(group.fields.items()):
+                if name in group.sizes and _clashes(name, found, group, above):
+                    below = [each for place, each in groups.items() if place[: len(path)] == path]
+                    other = "_".join([name, *path]) if path else name + "_"
+                    while any(other in each.sizes or other in each.fields for each in below):
+                        other += "_"
+                    for each in below:
+                        each.rename(name, other)
+                    self.misfits.append(
+                        f"{found.array.name!r} cannot be the coordinate of {name!r}, so that"
+                        f" dimension is {other!r} in its group"
+                    )
+
+
+def _clashes(name: str, found: Field, group: Group, above: list[Group]) -> bool:
+    """Whether a field with a dimension's name has no axes, or gainsays another coordinate."""
+    if not found.dimensions or name in group.step_numbers:
+        return True
+    inherited = [each.step_numbers[name] for each in above if name in each.step_numbers]
+    inherited += [each.fields[name].read() for each in above if each.has_coordinate(name)]
+    return found.dimensions == [name] and not all(_equal(found.read(), c) for c in inherited)
+
+
+def _is_constant(array: LazyArray) -> bool:
+    first = array[0]
+    return all(_equal(first, array[step]) for step in range(1, len(array)))
+
+
+def _equal(one: Any, other: Any) -> bool:
+    return np.array_equal(
+        one, other, equal_nan=one.dtype.kind == np.asarray(other).dtype.kind == "f"
+    )
 
 
 def _parts(name: str) -> tuple[str, ...]:

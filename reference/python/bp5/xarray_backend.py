@@ -1,10 +1,13 @@
 """The engine "bp5" of `xarray.open_dataset` and `open_datatree`. xarray imports this module."""
 
 import os
+import sys
+import warnings
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import xarray
 from xarray.backends import BackendArray, BackendEntrypoint
 from xarray.core import indexing
@@ -13,6 +16,7 @@ from bp5._groups import Field, Group, Survey
 from bp5._reading import Reading
 
 Names = str | Iterable[str] | None
+INDEX = "md.idx"
 
 
 class Backend(BackendEntrypoint):
@@ -28,7 +32,8 @@ class Backend(BackendEntrypoint):
 
     def guess_can_open(self, filename_or_obj: Any) -> bool:
         return isinstance(filename_or_obj, str | os.PathLike) and all(
-            os.path.isfile(os.path.join(filename_or_obj, name)) for name in ("md.idx", "mmd.0")
+            os.path.isfile(os.path.join(_folder(os.fsdecode(filename_or_obj)), name))
+            for name in (INDEX, "mmd.0")
         )
 
     def open_dataset(
@@ -36,7 +41,7 @@ class Backend(BackendEntrypoint):
         filename_or_obj: Any,
         *,
         drop_variables: Names = None,
-        group: str = "",
+        group: str | None = None,
         step: int | None = None,
         **decoders: Any,
     ) -> xarray.Dataset:
@@ -48,7 +53,7 @@ class Backend(BackendEntrypoint):
         filename_or_obj: Any,
         *,
         drop_variables: Names = None,
-        group: str = "",
+        group: str | None = None,
         step: int | None = None,
         **decoders: Any,
     ) -> dict[str, xarray.Dataset]:
@@ -62,29 +67,57 @@ class Backend(BackendEntrypoint):
 
 class FieldArray(BackendArray):
     def __init__(self, field: Field) -> None:
-        self.array, self.step = field.array, () if field.has_step_axis else (0,)
-        self.shape, self.dtype = field.shape, field.array.dtype
+        self.field, self.shape, self.dtype = field, field.shape, field.array.dtype
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         basic = indexing.IndexingSupport.BASIC
-        return indexing.explicit_indexing_adapter(key, self.shape, basic, self.read)
-
-    def read(self, key: tuple[Any, ...]) -> Any:
-        return np.asarray(self.array[(*self.step, *key, ...)])
+        return indexing.explicit_indexing_adapter(key, self.shape, basic, self.field.read)
 
 
-def _survey(path: Any, dropped: Names, group: str, step: int | None) -> Survey:
-    reading = Reading(os.path.expanduser(os.fsdecode(path)), is_random_access=True)
-    return Survey(
-        reading, {dropped} if isinstance(dropped, str) else set(dropped or ()), group, step
-    )
+def _survey(path: Any, dropped: Names, group: str | None, step: int | None) -> Survey:
+    path = os.path.expanduser(os.fsdecode(path))
+    reading = Reading(_folder(path), is_random_access=True)
+    _warn_of_stale_keys(path)
+    names = {dropped} if isinstance(dropped, str) else set(dropped or ())
+    return Survey(reading, names, group or "", step)
+
+
+def _folder(path: str) -> str:
+    folder, name = os.path.split(path)
+    return (folder or ".") if name == INDEX and os.path.isfile(path) else path
+
+
+def _warn_of_stale_keys(path: str) -> None:
+    """xarray names dask's arrays after the arguments and the path's time, and asks no back end.
+
+    A commit changes the time of the index, but not that of the folder.
+    """
+    index = os.path.join(_folder(path), INDEX)
+    with suppress(OSError):
+        first = _first_revision(os.path.abspath(index), path, os.path.getmtime(path))
+        if first != _revision(index) and "dask.array" in sys.modules:
+            message = (
+                f"{path!r} has changed since it was opened before, but with chunks= dask takes the"
+                f" arrays of both openings for the same; open {index!r} to tell them apart"
+            )
+            warnings.warn(message, RuntimeWarning, stacklevel=5)
+
+
+def _revision(index: str) -> tuple[int, int]:
+    status = os.stat(index)
+    return status.st_size, status.st_mtime_ns
+
+
+@lru_cache(maxsize=4096)
+def _first_revision(index: str, *token: object) -> tuple[int, int]:
+    return _revision(index)
 
 
 def _dataset(group: Group, survey: Survey, decoders: dict[str, Any]) -> xarray.Dataset:
     variables = {name: xarray.Variable([name], steps) for name, steps in group.step_numbers.items()}
+    chunks = group.chunks()
     for name, field in group.fields.items():
-        chunks = field.array.chunks[0 if field.has_step_axis else 1 :]
-        encoding = {"preferred_chunks": dict(zip(field.dimensions, chunks, strict=True))}
+        encoding = {"preferred_chunks": {each: chunks[each] for each in field.dimensions}}
         data = indexing.LazilyIndexedArray(FieldArray(field))
         variables[name] = xarray.Variable(field.dimensions, data, field.attributes, encoding)
     dataset = xarray.decode_cf(xarray.Dataset(variables, attrs=group.attributes), **decoders)

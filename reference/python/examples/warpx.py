@@ -5,7 +5,8 @@ import sys
 import matplotlib.pyplot as plt
 import xarray
 
-mesh = xarray.open_dataset(sys.argv[1], engine="bp5", group="data/fields/E", step=-1)
+index = f"{sys.argv[1]}/md.idx"  # Unlike the folder, it shows dask that a run has grown.
+mesh = xarray.open_dataset(index, engine="bp5", group="data/fields/E", step=-1)
 field = mesh["x"].rename("$E_x$ (V/m)")
 for axis, label in enumerate(mesh.axisLabels):
     cells = field[field.dims[axis]] + field.position[axis]

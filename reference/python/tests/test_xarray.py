@@ -1,5 +1,6 @@
 """The engine "bp5" of xarray, alone and on a cluster of dask's."""
 
+import os
 import pickle
 import runpy
 import sys
@@ -69,6 +70,76 @@ def test_variables_of_some_steps_have_a_dimension_of_their_own(path):
     run = xarray.open_dataset(path, engine="bp5")
     assert run.step.values.tolist() == [0, 10, 20, 30] and run.step_1.values.tolist() == [1, 3]
     assert run.u.dims == ("step_1",) and run.v.dims == ("step_1", "dim_1_1")
+
+
+def test_a_coordinate_that_moves_keeps_its_steps(path):
+    def variables(step):
+        return {"x": [step, 9], "y": [np.nan, 1, 2], "u": np.ones((2, 3))}
+
+    write(path, 3, variables, {"x/dimensions": "x", "y/dimensions": "y", "u/dimensions": "x y"})
+    for run in xarray.open_dataset(path, engine="bp5"), xarray.open_datatree(path, engine="bp5"):
+        assert run["x"].dims == ("step", "x") and run["y"].dims == ("y",)
+        assert run["u"].isel(step=2).x.values.tolist() == [2, 9]
+    assert xarray.open_dataset(path, engine="bp5", step=1).x.values.tolist() == [1, 9]
+
+
+def test_chunks_agree_along_each_dimension(path):
+    with bp5.Stream(path, "w") as stream:
+        for step, _ in enumerate(stream.steps(3)):
+            stream.write("t", step)
+            stream.write("whole", np.ones(4))
+            for start in 0, 2:
+                stream.write("halves", np.ones(2), [4], [start], [2])
+    run = xarray.open_dataset(path, engine="bp5", chunks={})
+    assert run.chunks == {"step": (1, 1, 1), "dim_1_4": (2, 2)}
+    assert run.map_blocks(lambda part: part).t.values.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("mode", ["a", "w"])
+def test_dask_tells_the_states_of_a_run_apart_by_its_index(path, mode):
+    def last(name):
+        return xarray.open_dataset(name, engine="bp5", step=-1, chunks={}).u
+
+    write(path, 2, lambda step: {"u": [step]})
+    index, folder = Path(path, "md.idx"), os.stat(path)
+    os.utime(index, (0, 0))  # The clock of a file system is coarse.
+    before = last(index).persist()
+    last(path)
+    with bp5.Stream(path, mode) as stream:
+        stream.write("u", [50])
+    os.utime(path, ns=(folder.st_atime_ns, folder.st_mtime_ns))
+    assert (last(index) - before).values.tolist() == [49]
+    with pytest.warns(RuntimeWarning, match="md.idx"):
+        last(path)
+
+
+def test_a_group_may_have_a_coordinate_of_its_own(path):
+    def variables(step):
+        grids = {"x": [0, 1], "ions/x": [5, 6], "ions/hot/u": [1, 1], "same/x": [0, 1]}
+        return {"step": 10 * step, "ions/step": 5 * step, "same/step": 10 * step} | grids
+
+    write(path, 2, variables, {f"{n}/dimensions": "x" for n in variables(0) if "step" not in n})
+    with pytest.warns(RuntimeWarning, match="(?s)'ions/step'.*'ions/x'"):
+        tree = xarray.open_datatree(path, engine="bp5", group=None)
+    u = tree["ions/hot/u"]
+    assert u.dims == ("step_ions", "x_ions") and tree["same/x"].dims == ("x",)
+    assert u.step_ions.values.tolist() == [0, 5] and u.x_ions.values.tolist() == [5, 6]
+    assert "ions/step" in xarray.open_dataset(path, engine="bp5", group=None)
+
+
+@pytest.mark.parametrize("name", ["step", "step_1"])
+def test_an_axis_cannot_have_the_name_of_the_steps(path, name):
+    write(path, 2, lambda _: {"u": [1, 2, 3]}, {"u/dimensions": name})
+    with pytest.warns(RuntimeWarning, match="'u' names an axis"):
+        assert xarray.open_dataset(path, engine="bp5").u.dims == ("step", "dim_1_3")
+    assert xarray.open_dataset(path, engine="bp5", step=0).u.dims == (name,)
+
+
+def test_a_value_may_have_the_name_of_a_dimension(path):
+    write(path, 2, lambda _: {"u": [1, 2, 3], "x": 7}, {"u/dimensions": "x"})
+    with pytest.warns(RuntimeWarning, match="'x' cannot be the coordinate"):
+        run = xarray.open_dataset(path, engine="bp5", step=0)
+    assert run.u.dims == ("x_",) and run.x == 7
 
 
 def test_what_does_not_fit_is_named(path):
