@@ -266,3 +266,121 @@ for engine in xarray_adios2.Adios2BackendEntrypoint, "bp5":
     assert found.heat.units == "K"
 """
     subprocess.run([sys.executable, "-c", script, path], check=True, timeout=120)
+
+
+def test_a_kept_variable_follows_the_steps(adios2, path):
+    with bp5.Stream(path, "w") as stream:
+        for step, _ in enumerate(stream.steps(3)):
+            stream.write("grown", np.arange(step + 2))
+    with adios2.Stream(path, "r") as stream:
+        kept = None
+        for size, _ in enumerate(stream.steps(), 2):
+            kept = kept or stream.inquire_variable("grown")
+            assert (kept.shape(), kept.count(), kept.selection_size()) == ([size], [size], size)
+            assert stream.read(kept, [0], kept.shape()).tolist() == list(range(size))
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_blocks_follow_a_whole_array(adios2, path, by_name):
+    with adios2.Stream(path, "w") as stream:
+        stream.write("a", np.arange(4.0))
+        stream.end_step()
+        stream.begin_step()
+        for start in 0, 2:
+            block = np.array([7.0, 8.0]) + start
+            if by_name:
+                stream.write("a", block, start=[start], count=[2])
+            else:
+                (variable := stream.inquire_variable("a")).set_selection([[start], [2]])
+                stream.write(variable, block)
+    assert bp5.FileReader(path)["a"][:].tolist() == [[0, 1, 2, 3], [7, 8, 9, 10]]
+
+
+def test_a_value_stays_a_value_and_an_array_an_array(adios2, path):
+    with adios2.Stream(path, "w") as stream:
+        stream.io.define_variable("defined", np.zeros(1))
+        for step, _ in enumerate(stream.steps(2)):
+            stream.write("defined", np.array([step + 0.5]))
+            stream.write("value", np.array([1.5]) if step else 0.5)
+            stream.write("array", 1.5 if step else np.array([0.5]))
+    reader = bp5.FileReader(path)
+    assert reader["defined"][:].tolist() == reader["value"][:].tolist() == [0.5, 1.5]
+    assert reader["array"][:].tolist() == [[0.5], [1.5]]
+
+
+def test_no_array_is_cut_to_a_value_in_silence(path):
+    with bp5.Stream(path, "w") as stream:
+        stream.write("value", 1)
+        stream.write("array", [1, 2])
+        with pytest.warns(RuntimeWarning, match="only the first of 2") as caught:
+            stream.write("value", [4, 5])
+        assert caught[0].filename == __file__
+        for name, content in ("value", []), ("array", 3):
+            with pytest.raises(ValueError):
+                stream.write(name, content)
+
+
+@pytest.mark.parametrize("dummy, count", [(np.zeros(1), [0, 0]), (GRID, [0, 3])])
+def test_an_empty_block_takes_any_buffer(adios2, path, dummy, count):
+    with adios2.Stream(path, "w") as stream:
+        stream.write("a", GRID, [4, 3], [0, 0], [4, 3])
+        stream.write("a", dummy, [4, 3], [0, 0], count)
+    assert_array_equal(bp5.FileReader(path).read("a"), GRID)
+
+
+def test_file_stream_is_bp5_with_readers_that_wait(path):
+    io, impatient = map(bp5.Adios().declare_io, ("patient", "impatient"))
+    impatient.set_parameter("opentimeoutsecs", "0")
+    io.set_engine("FileStream"), impatient.set_engine("FileStream")
+    with pytest.raises(bp5.Error, match="does not exist"):
+        bp5.Stream(impatient, path, "r")
+
+    def write():
+        with bp5.Stream(impatient, path, "w") as stream:
+            stream.write("t", 5)
+
+    threading.Timer(0.2, write).start()
+    assert bp5.FileReader(io, path).read("t") == 5
+
+
+def test_all_blocks_info_begins_a_step(adios2, path):
+    write_steps(bp5, path, "w", [5, 6])
+    with adios2.Stream(path, "r") as stream:
+        for _ in range(2):
+            assert stream.all_blocks_info("t")[0][0]["Max"] == "5"
+        assert stream.read("t") == [5]
+
+
+def test_a_readers_attributes_stay_with_its_io(adios2, path):
+    with bp5.Stream(path, "w") as stream:
+        stream.write_attribute("kept", 3)
+        stream.write_attribute("removed", 4)
+    io = adios2.Adios().declare_io("restart")
+    adios2.FileReader(io, path).close()
+    assert io.inquire_attribute("kept").data() == 3
+    io.remove_attribute("removed")
+    with adios2.Stream(io, path + "2", "w") as stream:
+        stream.write("t", 1)
+    assert list(bp5.FileReader(path + "2").available_attributes()) == ["kept"]
+    io.remove_all_attributes()
+    assert io.available_attributes() == {}
+
+
+def test_attributes_that_cannot_be_carried_over_are_named(golden, path):
+    io = bp5.Adios().declare_io("copy")
+    with bp5.FileReader(io, golden / "adios2-2.12.1/x86_64-linux/rare-types.bp") as reader:
+        attributes = reader.available_attributes()
+    with pytest.warns(RuntimeWarning, match="left out") as caught:
+        bp5.Stream(io, path, "w").close()
+    lost = attributes.keys() - bp5.FileReader(path).available_attributes().keys()
+    assert lost == {str(warning.message).split("'")[1] for warning in caught}
+
+
+def test_a_get_fills_the_start_of_a_longer_vector(path, xp):
+    with bp5.Stream(path, "w") as stream:
+        stream.write("v", [1, 2, 3])
+    with bp5.FileReader(path) as reader:
+        reader.engine.get(reader.inquire_variable("v"), buffer := xp.array([9] * 5))
+        assert xp.host(buffer).tolist() == [1, 2, 3, 9, 9]
+        with pytest.raises(ValueError):
+            reader.read_in_buffer("v", buffer)
