@@ -40,7 +40,6 @@ const RELEASES: &[(&str, Source)] = &[
     ("adios2-2.10.2", Source::CondaCpp("2.10.2")),
     ("adios2-2.11.0", Source::CondaCpp("2.11.0")),
     ("adios2-2.12.1", Source::CondaCpp("2.12.1")),
-    ("adios2-2.10.0-python", Source::CondaMpi("2.10.0")),
     ("adios2-2.10.1-python", Source::CondaMpi("2.10.1")),
     ("adios2-2.10.2-python", Source::CondaMpi("2.10.2")),
     ("adios2-2.11.0-python", Source::CondaMpi("2.11.0")),

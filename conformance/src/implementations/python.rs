@@ -35,7 +35,10 @@ pub(super) fn adios2_wheel(cache: &Cache, version: &str) -> Result<Launch> {
 /// conda-forge's ADIOS2, whose ranks are real MPI processes.
 pub(super) fn adios2_mpi(cache: &Cache, version: &str) -> Result<Launch> {
     let prefix = cache.entry(&format!("adios2-{version}-mpich"), |folder| {
-        install::conda(folder, &[&format!("adios2={version}=mpi_mpich*"), "mpi4py", "python=3.12"])
+        install::conda(
+            folder,
+            &[&format!("adios2={version}=mpi_mpich*"), "mpi4py", "python>=3.11,<3.13"],
+        )
     })?;
     let launch =
         Launch::new(prefix.join("bin/python")).env("PYTHONPATH", "").env("PYTHONNOUSERSITE", "1");
