@@ -7,6 +7,8 @@ use crate::store::Files;
 use crate::{Attribute, Error, FileName, Reader, Result, Rule, Variable};
 
 const REMEDY: &str = "`bp5 check` says what can be saved, and `bp5 repair` mends it in place";
+const RESTART: &str = "if its writer was killed in its first step, remove it or create it anew; \
+                       otherwise its metadata is lost, and appending would delete its data";
 
 /// The dataset, once its first `steps` or all are found whole; none if it never had a step.
 ///
@@ -17,9 +19,10 @@ pub(crate) fn admit(
     steps: Option<usize>,
     mut learn: impl FnMut(&[Variable], &[(String, Attribute)]),
 ) -> Result<Option<Reader>> {
-    let refuse =
-        |damage: Error| damage.within("cannot append").and(REMEDY).citing(Rule::AppendToDamage);
     let plan = Plan::new(files, &Hints::default())?;
+    let remedy = if plan.steps() == 0 { RESTART } else { REMEDY };
+    let refuse =
+        |damage: Error| damage.within("cannot append").and(remedy).citing(Rule::AppendToDamage);
     if let Some(interrupted) = repair::interruption(files)? {
         return Err(refuse(interrupted));
     }
@@ -43,8 +46,12 @@ pub(crate) fn admit(
     let torn_layout = reader.dataset.layouts.refresh()?.1.filter(|_| reader.is_closed());
     let unindexed = plan.steps().saturating_sub(stored);
     let lag = (unindexed > 0 || stored == 0).then(|| {
-        let message =
-            format!("the index lacks {unindexed} of the steps in md.0, which would be cut off");
+        let message = match unindexed {
+            0 => "the index commits no step".into(),
+            _ => {
+                format!("the index lacks {unindexed} of the steps in md.0, which would be cut off")
+            }
+        };
         Error::damaged(Rule::StepExtent, message).at(FileName::Index, reader.index.end())
     });
     // The data is cut back to where the first step that goes begins.

@@ -91,10 +91,10 @@ impl Committer {
 
     /// Without a step the index stays empty: ADIOS2 crashes when it appends to a bare header.
     pub fn close(&mut self) -> Result<()> {
-        if self.index.length() == 0 {
-            return Ok(());
-        }
         self.require_unchanged()?;
+        if self.index.length() == 0 {
+            return self.discard_data();
+        }
         // A dataset whose bytes may not all have been stored is not marked closed.
         let data_files = (0..self.map.data_files).map(FileName::Data);
         for file in data_files.chain([FileName::Layouts, FileName::Metadata]) {
@@ -105,6 +105,16 @@ impl Committer {
             self.files.sync(FileName::Index)?;
         }
         self.files.close(FileName::Index)
+    }
+
+    /// Data beside an empty index would pass for a dataset that has lost its metadata.
+    fn discard_data(&self) -> Result<()> {
+        for file in (0..self.map.data_files).map(FileName::Data) {
+            if self.files.length_if_present(file)? > Some(0) {
+                self.files.set_length(file, 0)?;
+            }
+        }
+        Ok(())
     }
 
     /// A program that takes no lock, such as ADIOS2, may have opened the same path.

@@ -15,6 +15,9 @@ pub enum Mode {
     Create,
     /// New steps follow its last. A damaged dataset is refused, as is one whose index lacks more
     /// than the step that its writer was killed in. Where there is none, one is created.
+    ///
+    /// Data with no committed step is refused too, since its metadata may have been lost. After a
+    /// kill in the first step, start again with [`Create`](Self::Create).
     Append,
     /// New steps follow its first so many, which must be intact. The rest are discarded.
     AppendAfter(usize),

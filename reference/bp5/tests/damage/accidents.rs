@@ -69,7 +69,28 @@ fn the_writer_was_killed_within_a_commit() {
 fn the_writer_was_killed_in_its_first_step() {
     let dataset = changed(&unclosed(1), FileName::Index, Vec::clear);
     let dataset = shortened(&dataset, FileName::Metadata, 1);
-    insta::assert_snapshot!(survivors(&dataset, &[], &[], Append::Safe));
+    insta::assert_snapshot!(survivors(&dataset, &[], &[], Append::Refused));
+    let open = |mode| Run::SIMPLE.options().mode(mode).open_store(dataset.clone());
+    assert!(open(Mode::Append).unwrap_err().message().contains("create it anew"));
+    open(Mode::Create).unwrap();
+}
+
+#[test]
+fn only_a_dataset_without_data_is_begun_anew_by_an_append() {
+    let emptied = |dataset, file| changed(&dataset, file, Vec::clear);
+    for header in [0, 64] {
+        let dataset = changed(&unclosed(3), FileName::Index, |index| index.truncate(header));
+        survivors(&emptied(dataset, FileName::Metadata), &[], &[], Append::Refused);
+    }
+    let unbegun =
+        [FileName::Index, FileName::Metadata, DATA].into_iter().fold(unclosed(1), emptied);
+    survivors(&unbegun, &[], &[], Append::Safe);
+
+    let abandoned = Memory::default();
+    let mut writer = Run::SIMPLE.options().open_store(abandoned.clone()).unwrap();
+    writer.put_array("v", &bp5::Placement::whole(), &[1.0]).unwrap();
+    writer.flush().and_then(|()| writer.abandon()).unwrap();
+    survivors(&abandoned, &[], &[], Append::Safe);
 }
 
 #[test]

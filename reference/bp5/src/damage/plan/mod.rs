@@ -201,28 +201,24 @@ impl Plan {
         }
     }
 
-    /// Whether the files are what a writer leaves that stops before its first step is in `md.0`.
+    /// Whether no byte of a step is there, so that starting anew destroys nothing. What a writer
+    /// leaves that is killed in its first step looks just like a dataset that has lost its metadata.
     pub fn is_unbegun(&self) -> Result<bool> {
         let files = self.view.files();
         let length = |file| files.length_if_present(file);
-        let is_unbegun = match (length(FileName::Index)?, length(FileName::Metadata)?) {
-            _ if self.steps() > 0 => false,
-            (Some(index), Some(metadata)) => {
-                let witness = Witness::of(&files, self.reader.byte_order())?;
-                // Garbage claims more than any step has.
-                let is_torn = witness
-                    .word(0)
-                    .is_none_or(|claimed| (metadata - 7..1 << 48).contains(&claimed));
-                let is_open =
-                    || self.as_indexed.as_ref().is_ok_and(|reader| reader.damage().is_none());
-                is_torn && (index < HEADER_LENGTH || is_open())
+        let has_empty_index = match (length(FileName::Index)?, length(FileName::Metadata)?) {
+            (Some(index), Some(_)) => {
+                index < HEADER_LENGTH
+                    || self.as_indexed.as_ref().is_ok_and(|reader| reader.damage().is_none())
             }
             // A writer creates these two before it writes to any file.
-            _ => files
-                .list()?
-                .into_iter()
-                .all(|file| files.length(file).is_ok_and(|length| length == 0)),
+            _ => false,
         };
+        let holds_nothing = |file| {
+            (has_empty_index && matches!(file, FileName::Index | FileName::Layouts))
+                || files.length(file).is_ok_and(|length| length == 0)
+        };
+        let is_unbegun = self.steps() == 0 && files.list()?.into_iter().all(holds_nothing);
         self.view.require_read().map(|()| is_unbegun)
     }
 
