@@ -20,7 +20,7 @@ pub(crate) fn admit(
     mut learn: impl FnMut(&[Variable], &[(String, Attribute)]),
 ) -> Result<Option<Reader>> {
     let plan = Plan::new(files, &Hints::default())?;
-    let remedy = if plan.steps() == 0 { RESTART } else { REMEDY };
+    let remedy = if plan.steps() == 0 && plan.stranded.is_none() { RESTART } else { REMEDY };
     let refuse =
         |damage: Error| damage.within("cannot append").and(remedy).citing(Rule::AppendToDamage);
     if let Some(interrupted) = repair::interruption(files)? {
@@ -61,6 +61,7 @@ pub(crate) fn admit(
             .damage()
             .cloned()
             .or(torn_layout)
+            .or(plan.stranded.clone())
             .or(lag.filter(|_| steps.is_none() || unindexed > 0)),
     };
     match damage {

@@ -241,10 +241,12 @@ impl<'a> Check<'a> {
         let mut report = Report { steps: plan.indexed_steps(), ..Report::default() };
         let interrupted = repair::interruption(&plan.view.files())?;
         report.findings.extend(interrupted.map(|problem| of_dataset(Severity::Warning, problem)));
+        let stranded = plan.stranded.clone().map(|problem| of_dataset(Severity::Error, problem));
         let reader = match &plan.as_indexed {
             Ok(reader) => reader,
             Err(damage) => {
                 report.findings.push(of_dataset(Severity::Error, damage.clone()));
+                report.findings.extend(stranded);
                 return Ok(report);
             }
         };
@@ -252,6 +254,7 @@ impl<'a> Check<'a> {
         report
             .findings
             .extend(outline::findings(reader, plan.steps().saturating_sub(report.steps))?);
+        report.findings.extend(stranded);
 
         let (wanted, mut zero_blocks) = (self.wanted(), 0);
         let depth = Depth { data: &|step| wanted.contains(&step), by_rank: false };

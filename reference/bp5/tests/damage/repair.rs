@@ -159,3 +159,19 @@ fn undo_restores_every_byte_unless_the_dataset_has_moved_on() {
     assert_eq!(undo(&folder).unwrap_err().kind(), ErrorKind::Conflict);
     assert_eq!(Reader::open(&folder).unwrap().step_count(), 3);
 }
+
+#[test]
+fn steps_beyond_a_hole_in_the_metadata_are_no_tail() {
+    // Each step has 200 bytes of md.0. The last hole spares the table of its step.
+    for hole in [500..900, 400..600, 624..700] {
+        for sound in [Run::SIMPLE.dataset(8), unclosed(8)] {
+            let dataset = shortened(&sound, FileName::Index, 6 * 41);
+            let dataset = changed(&dataset, FileName::Metadata, |it| it[hole.clone()].fill(0));
+            let report = check(&dataset);
+            assert!(!report.repairable && !report.safe_to_append, "{hole:?}");
+            assert!(repaired(&dataset, Repair::new()).is_none(), "{hole:?}");
+            assert!(repaired(&dataset, Repair::new().drop_lost(true)).is_some(), "{hole:?}");
+            Run::SIMPLE.options().mode(Mode::Append).open_store(dataset).unwrap_err();
+        }
+    }
+}

@@ -8,6 +8,7 @@ mod habit;
 mod positions;
 mod rebuild;
 mod records;
+mod stranded;
 
 use std::ops::Range;
 
@@ -46,6 +47,8 @@ pub(crate) struct Plan {
     cause: Error,
     /// Why there may have been later steps, which cannot even be counted.
     pub uncounted: Option<Error>,
+    /// That `md.0` does hold later steps, beyond a hole.
+    pub stranded: Option<Error>,
 }
 
 impl Plan {
@@ -81,11 +84,14 @@ impl Plan {
         let damage = as_indexed.as_ref().err().or(reader.damage()).cloned();
         let witness = Witness::of(&reader.dataset.files, reader.byte_order())?;
         let Count { steps: mut found, is_complete } = records::count(&reader.index, witness)?;
-        let is_spent =
-            found.last().map_or(0, |last| last.step.record.metadata.end) == witness.length;
+        let end = found.last().map_or(0, |last| last.step.record.metadata.end);
+        let is_spent = end == witness.length;
+        // What follows a second writer's record is that writer's, or mixed with it.
+        let may_go_on = end < witness.length && reader.index.overwritten.0.is_empty();
+        let stranded = if may_go_on { stranded::find(&reader, end)? } else { None };
 
         // A writer that is killed in a commit leaves one step without a record. It never happened.
-        let was_killed = !reader.is_closed() && damage.is_none();
+        let was_killed = !reader.is_closed() && damage.is_none() && stranded.is_none();
         let is_uncommitted = |found: &[Found]| matches!(found, [.., before, last] if before.trust != Trust::Unplaced && last.trust == Trust::Unplaced);
         let committed = reader.index.steps.len();
         if was_killed && found.len() == committed + 1 && is_uncommitted(&found) {
@@ -106,6 +112,7 @@ impl Plan {
             problem.at(FileName::Index, as_indexed.as_ref().map_or(0, |reader| reader.index.end()))
         };
         let uncounted = damage.clone().filter(|_| !is_complete || (is_header_assumed && !is_spent));
+        let uncounted = stranded.clone().or(uncounted);
         let cause = damage.unwrap_or_else(lagging);
         Ok(Self {
             view,
@@ -117,6 +124,7 @@ impl Plan {
             found,
             cause,
             uncounted,
+            stranded,
         })
     }
 
@@ -193,6 +201,7 @@ impl Plan {
             (_, Some(step)) => {
                 Some(format!("step {step} may be intact, but where its data lies is not certain"))
             }
+            _ if self.stranded.is_some() => self.stranded.as_ref().map(Error::to_string),
             (None, _) => Some("no step is whole".into()),
             (Some(last), _) if last.start > 0 => {
                 Some(format!("step {leading} is damaged, and whole steps follow it"))

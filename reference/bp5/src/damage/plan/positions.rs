@@ -24,7 +24,7 @@ pub(super) fn settle(reader: &Reader, found: &mut [Found]) -> Result<()> {
             lengths.insert(number, files.length(file)?);
         }
     }
-    let mut steps = Steps { reader, found, lengths, thorough_steps: 1 };
+    let mut steps = Steps { reader, found, lengths, thorough_steps: 1, room: Some(u64::MAX) };
     (0..steps.found.len()).for_each(|number| steps.find_map(number));
     (0..steps.found.len()).for_each(|number| steps.settle(number));
     Ok(())
@@ -37,6 +37,8 @@ pub(super) struct Steps<'a> {
     pub lengths: Positions,
     /// How many steps to read at any size when little reads next fail to decide.
     thorough_steps: usize,
+    /// At most how many bytes of data are left for the next step; none once the files have ended.
+    room: Option<u64>,
 }
 
 impl Steps<'_> {
@@ -88,6 +90,7 @@ impl Steps<'_> {
         let is_open = |found: &&Found| matches!(found.trust, Trust::Doubtful | Trust::Unplaced);
         let is_doubtful = self.found[number].trust == Trust::Doubtful;
         if !is_open(&&self.found[number]) {
+            self.room = self.found[number].is_placed().then_some(u64::MAX).or(self.room);
             return;
         }
         if is_doubtful && self.follows_on(number) {
@@ -103,12 +106,9 @@ impl Steps<'_> {
             }
         }
         if steps.is_empty() {
-            let was_room = number.checked_sub(1).is_none_or(|n| self.found[n].trust != Trust::Gone);
             self.found[number].trust = match is_doubtful && self.leads_on(number) {
                 true => Trust::Recorded,
-                false if ends.map_or(was_room, |ends| self.has_room(number, &ends)) => {
-                    Trust::Unplaced
-                }
+                false if self.may_be_there(number, ends.as_ref()) => Trust::Unplaced,
                 false => Trust::Gone,
             };
         }
@@ -142,14 +142,19 @@ impl Steps<'_> {
         self.ends_after(number).is_some_and(is_anchored)
     }
 
-    /// Whether the data files are long enough for a step, wherever in them it may lie.
-    fn has_room(&self, number: usize, ends: &Positions) -> bool {
-        let left =
-            |(file, length): (&u64, &u64)| length.saturating_sub(*ends.get(file).unwrap_or(&0));
-        let room = self.lengths.iter().map(left).fold(0, u64::saturating_add);
+    /// Whether a step's metadata reads, and the data files are long enough for it, wherever in them
+    /// it may lie. A step whose metadata is lost says nothing about those after it.
+    fn may_be_there(&mut self, number: usize, ends: Option<&Positions>) -> bool {
+        if let Some(ends) = ends {
+            let left =
+                |(file, length): (&u64, &u64)| length.saturating_sub(*ends.get(file).unwrap_or(&0));
+            self.room = Some(self.lengths.iter().map(left).fold(0, u64::saturating_add));
+        }
         let needed =
             |loads: &[Load<'_>]| Some(loads.iter().map(Load::bytes).fold(0, u64::saturating_add));
-        self.with_loads(number, needed).is_some_and(|needed| needed <= room)
+        let Some(needed) = self.with_loads(number, needed) else { return false };
+        self.room = self.room.and_then(|room| room.checked_sub(needed));
+        self.room.is_some()
     }
 
     /// Whether data that stops at `ends` meets the `next` step's, or else the ends of the files.
