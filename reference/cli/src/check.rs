@@ -117,6 +117,11 @@ impl Check {
 
     fn verdict(&self, out: &mut Terminal, report: &Report) {
         findings(out, &report.findings);
+        if report.repair_interrupted {
+            out.line("Half repaired, so it may have more steps than it shows.");
+            out.line("Appending is not safe until it is repaired.");
+            return out.line("`bp5 repair PATH` finishes the repair, and `bp5 repair --undo PATH` takes it back.");
+        }
         let (steps, whole) = (counted(report.steps, "step"), words::steps(&report.whole_steps));
         out.line(match report.is_sound() {
             true if !report.safe_to_append => format!("Sound, with warnings: {steps}."),
@@ -204,6 +209,8 @@ struct Document<'a> {
     verified_blocks: u64,
     recoverable_steps: Vec<[usize; 2]>,
     repairable: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    repair_interrupted: bool,
     findings: Vec<Entry<'a>>,
 }
 
@@ -232,6 +239,7 @@ impl<'a> Document<'a> {
             verified_blocks: report.verified_blocks,
             recoverable_steps: json::runs(&report.recoverable_steps),
             repairable: report.repairable,
+            repair_interrupted: report.repair_interrupted,
             findings: report.findings.iter().map(Entry::of).collect(),
         }
     }

@@ -56,6 +56,12 @@ impl Repair {
             repair = repair.layouts_from(sibling);
         }
         let report = repair.run(&self.path)?;
+        if report.was_interrupted {
+            out.line(match self.dry_run {
+                true => "An interrupted repair would be finished first. After that:",
+                false => "An interrupted repair was finished first. After that:",
+            });
+        }
         match &report.obstacle {
             Some(obstacle) => self.refusal(out, &report, obstacle),
             None if report.changes.is_empty() => {

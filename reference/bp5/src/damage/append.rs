@@ -19,13 +19,13 @@ pub(crate) fn admit(
     steps: Option<usize>,
     mut learn: impl FnMut(&[Variable], &[(String, Attribute)]),
 ) -> Result<Option<Reader>> {
+    let refuse_with = |damage: Error| damage.within("cannot append").citing(Rule::AppendToDamage);
+    if let Some(interrupted) = repair::interruption(files)? {
+        return Err(refuse_with(interrupted));
+    }
     let plan = Plan::new(files, &Hints::default())?;
     let remedy = if plan.steps() == 0 && plan.stranded.is_none() { RESTART } else { REMEDY };
-    let refuse =
-        |damage: Error| damage.within("cannot append").and(remedy).citing(Rule::AppendToDamage);
-    if let Some(interrupted) = repair::interruption(files)? {
-        return Err(refuse(interrupted));
-    }
+    let refuse = |damage: Error| refuse_with(damage.and(remedy));
     if steps.is_none() && plan.is_unbegun()? {
         return Ok(None);
     }

@@ -67,6 +67,9 @@ pub struct Report {
     pub recoverable_steps: Vec<Range<usize>>,
     /// Whether a repair would keep all of those, and leave the dataset sound.
     pub repairable: bool,
+    /// Whether a repair was interrupted. Until it is finished or undone, there may be more steps
+    /// than this report has.
+    pub repair_interrupted: bool,
 }
 
 impl Report {
@@ -78,6 +81,15 @@ impl Report {
     /// How many leading steps are whole.
     pub fn intact_steps(&self) -> usize {
         self.whole_steps.first().filter(|run| run.start == 0).map_or(0, |run| run.end)
+    }
+
+    /// Files that are half way through a repair can look sound, and yet lack steps.
+    fn heed_interruption(mut self, files: &Files) -> Result<Self> {
+        if let Some(problem) = repair::interruption(files)? {
+            self.findings.insert(0, Finding { severity: Severity::Error, problem, step: None });
+            (self.repair_interrupted, self.repairable, self.safe_to_append) = (true, true, false);
+        }
+        Ok(self)
     }
 }
 
@@ -179,6 +191,7 @@ impl<'a> Check<'a> {
             report.findings.truncate(1);
             visit(step.into())
         })?;
+        let report = report.heed_interruption(&plan.view.files())?;
         // No reader gets to the steps beyond the damage, but their metadata may well be there.
         if let Some(damage) = report.findings.iter().find(|it| it.severity == Severity::Error) {
             for number in report.steps..plan.steps() {
@@ -190,7 +203,12 @@ impl<'a> Check<'a> {
         plan.view.require_read().map(|()| report)
     }
 
-    pub(crate) fn run_files(mut self, files: &Files) -> Result<Report> {
+    pub(crate) fn run_files(self, files: &Files) -> Result<Report> {
+        self.run_as_final(files)?.heed_interruption(files)
+    }
+
+    /// Takes the files as they are, whatever journal lies beside them.
+    pub(crate) fn run_as_final(mut self, files: &Files) -> Result<Report> {
         let plan = Plan::new(files, &Hints::default())?;
         if let Some(first) = self
             .data_steps
@@ -239,8 +257,6 @@ impl<'a> Check<'a> {
     ) -> Result<Report> {
         let of_dataset = |severity, problem| Finding { severity, problem, step: None };
         let mut report = Report { steps: plan.indexed_steps(), ..Report::default() };
-        let interrupted = repair::interruption(&plan.view.files())?;
-        report.findings.extend(interrupted.map(|problem| of_dataset(Severity::Warning, problem)));
         let stranded = plan.stranded.clone().map(|problem| of_dataset(Severity::Error, problem));
         let reader = match &plan.as_indexed {
             Ok(reader) => reader,

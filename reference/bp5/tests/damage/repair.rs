@@ -175,3 +175,28 @@ fn steps_beyond_a_hole_in_the_metadata_are_no_tail() {
         }
     }
 }
+
+#[test]
+fn nothing_goes_by_the_files_of_an_interrupted_repair() {
+    let dataset = changed(&Run::SIMPLE.dataset(5), FileName::Metadata, |it| it[400..500].fill(0));
+    let (folder, elsewhere) = (on_disk(&dataset), tempfile::tempdir().unwrap());
+    let journal = Repair::new().drop_lost(true).run(&folder).unwrap().backup.unwrap();
+    // As a kill leaves it just before the new index is in place.
+    fs::rename(journal, folder.path().join("repair.pending")).unwrap();
+    let interim = &shortened(&unclosed(5), FileName::Index, 3 * 41).files()[&FileName::Index];
+    fs::write(folder.path().join("md.idx"), interim).unwrap();
+
+    let report = bp5::check::Check::new().run(&folder).unwrap();
+    assert!(report.repair_interrupted && report.repairable);
+    assert!(!report.is_sound() && !report.safe_to_append);
+    let refusals = [
+        bp5::salvage::Salvage::new().run(&folder, elsewhere.path().join("copy")).unwrap_err(),
+        Run::SIMPLE.options().mode(Mode::AppendAfter(1)).open(&folder).unwrap_err(),
+    ];
+    assert!(refusals.iter().all(|refusal| refusal.message().contains("repair.pending")));
+    for dry_run in [true, false] {
+        let report = Repair::new().dry_run(dry_run).run(&folder).unwrap();
+        assert!(report.was_interrupted && report.obstacle.is_none());
+    }
+    assert_eq!(Reader::open(&folder).unwrap().variables().unwrap()["v"].steps, [0, 1, 3, 4]);
+}

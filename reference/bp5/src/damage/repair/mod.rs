@@ -33,6 +33,8 @@ pub struct Report {
     pub steps: salvage::Report,
     /// Why the dataset cannot be mended. Nothing was changed then.
     pub obstacle: Option<String>,
+    /// Whether an interrupted repair is finished first. The rest is about what that leaves.
+    pub was_interrupted: bool,
     /// Whether its writer had not closed it.
     pub was_unclosed: bool,
     /// How many bytes of `md.0` belong to no committed step.
@@ -121,18 +123,20 @@ impl<'a> Repair<'a> {
         let (folder, dry_run) = (Folder::open(path.as_ref())?, self.dry_run);
         let _lock = lock(&folder, dry_run)?;
         let mut files = folder.files()?;
-        if let Some(journal) = folder.interrupted()? {
+        let interrupted = folder.interrupted()?;
+        if let Some(journal) = &interrupted {
             match (journal.state(&files)?, dry_run) {
                 (State::MovedOn, true) => {}
                 (_, true) => files = View::new(&files).edited(journal.edits()),
                 (state, false) => {
                     drop(files);
-                    folder.resume(&journal, state)?;
+                    folder.resume(journal, state)?;
                     files = folder.files()?;
                 }
             }
         }
         let (mut report, journal) = self.plan(files)?;
+        report.was_interrupted = interrupted.is_some();
         if let Some(journal) = journal.filter(|_| !dry_run) {
             report.backup = Some(folder.apply(&journal)?);
         }
@@ -147,6 +151,7 @@ impl<'a> Repair<'a> {
         store: impl Store + 'static,
     ) -> Result<(Report, impl FnOnce() -> Result<()>)> {
         let (files, dry_run) = (Files(Arc::new(store)), self.dry_run);
+        require_uninterrupted(&files)?;
         let (report, journal) = self.plan(files.clone())?;
         let journal = journal.filter(|_| !dry_run);
         journal.iter().try_for_each(|journal| journal.write_new(&files))?;
@@ -189,7 +194,7 @@ impl<'a> Repair<'a> {
         if journal.changes().next().is_none() {
             return Ok((report, None));
         }
-        let after = Check::new().run_files(&plan.view.edited(journal.edits()))?;
+        let after = Check::new().run_as_final(&plan.view.edited(journal.edits()))?;
         let error = after.findings.iter().find(|finding| finding.severity == Severity::Error);
         if let Some(error) = error {
             report.obstacle = Some(format!("it would still be damaged: {}", error.problem));
@@ -223,9 +228,18 @@ pub fn undo(path: impl AsRef<Path>) -> Result<Vec<Change>> {
 pub(crate) fn interruption(files: &Files) -> Result<Option<Error>> {
     let names = files.0.names().map_err(|cause| Error::io("list the dataset", cause))?;
     Ok(names.iter().any(|name| name == folder::PENDING).then(|| {
-        let message = "a repair was interrupted; run it again, or undo it";
+        let message = format!(
+            "a repair was interrupted, and {} may hold steps that the index lacks; `bp5 repair` \
+             finishes it, and `bp5 repair --undo` takes it back",
+            folder::PENDING
+        );
         Error::damaged(Rule::Commit, message).at(FileName::Index, 0)
     }))
+}
+
+/// Whatever goes by the files of such a dataset would take its other steps for lost.
+pub(crate) fn require_uninterrupted(files: &Files) -> Result<()> {
+    interruption(files)?.map_or(Ok(()), |interrupted| Err(conflict(interrupted.message())))
 }
 
 fn lock(folder: &Folder, is_only_reading: bool) -> Result<Option<Box<dyn Any + Send + Sync>>> {

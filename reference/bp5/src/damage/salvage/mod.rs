@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use super::inspection::Meter;
 use super::plan::{Hints, Plan};
+use super::repair;
 use super::rewrite::{self, Choices};
 use crate::check::Progress;
 use crate::store::{Directory, Files, Store};
@@ -89,7 +90,8 @@ impl Report {
     }
 }
 
-/// A salvage, to be run on a dataset. It never changes the source.
+/// A salvage, to be run on a dataset. It never changes the source. A source whose repair was
+/// interrupted is [`ErrorKind::Conflict`].
 ///
 /// ```no_run
 /// let report = bp5::salvage::Salvage::new().run("killed.bp", "saved.bp")?;
@@ -200,7 +202,9 @@ impl<'a> Salvage<'a> {
     }
 
     fn plan(&self, source: impl Store + 'static) -> Result<Plan> {
-        let plan = Plan::new(&Files(Arc::new(source)), &self.hints)?;
+        let source = Files(Arc::new(source));
+        repair::require_uninterrupted(&source)?;
+        let plan = Plan::new(&source, &self.hints)?;
         let (first, steps) = (self.choices.steps.start, plan.steps());
         match &plan.as_indexed {
             Err(damage) if steps == 0 => Err(damage.clone()),
