@@ -38,6 +38,7 @@ pub fn losses(out: &mut Terminal, report: &Report) {
                 format!("of {name:?}, {}", words::numbered("block", blocks))
             }
             What::Rank(rank) => format!("all that rank {rank} wrote"),
+            What::Attributes => "attributes that it set".into(),
             _ => "a part".into(),
         };
         out.line(format_args!("missing from step {step}: {what}: {reason}"));

@@ -303,3 +303,15 @@ fn a_destination_is_never_overwritten_nor_put_inside_the_source() {
     Salvage::new().run_store(source, occupied.clone()).unwrap_err();
     assert_eq!(readable(&occupied), [0, 1]);
 }
+
+fn without_page(dataset: &Memory, page: usize) -> Memory {
+    changed(dataset, FileName::Metadata, |steps| steps[4096 * page..][..4096].fill(0))
+}
+
+#[test]
+fn a_step_that_is_kept_without_its_attributes_says_so() {
+    let source = without_page(&golden("warpx-26.10/x86_64-linux/file-based"), 3);
+    let (_, report) = salvaged_by(Salvage::new().partial(true), &source);
+    let missing: Vec<_> = report.missing.into_iter().map(|it| (it.step, it.what)).collect();
+    assert_eq!(missing, [(0, bp5::salvage::What::Attributes)]);
+}

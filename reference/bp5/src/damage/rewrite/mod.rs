@@ -21,7 +21,7 @@ use crate::format::layout_id::LayoutId;
 use crate::format::variables::VariableLayout;
 use crate::reader::indexed_step::IndexedStep;
 use crate::reader::stored_step::StoredStep;
-use crate::salvage::Report;
+use crate::salvage::{Report, What};
 use crate::{Block, FileName, Result};
 
 pub(crate) type HeaderBytes = [u8; HEADER_LENGTH as usize];
@@ -95,7 +95,7 @@ pub(crate) fn run(
     report.uncounted = plan.uncounted.clone().filter(|_| choices.steps.end > plan.steps());
     report.assumed_array_order = plan.is_header_assumed.then(|| plan.reader.array_order());
     let is_complete = report.kept_steps() == plan.steps()
-        && report.missing.is_empty()
+        && report.missing.iter().all(|missing| missing.what == What::Attributes)
         && report.uncounted.is_none();
     report.unflattened =
         plan.reader.is_flattened() && !(is_complete && check::flattening(&plan.reader).is_empty());

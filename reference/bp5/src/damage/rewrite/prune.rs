@@ -12,6 +12,7 @@ use crate::{Block, Error, MinMax, Result, Variable, VariableKind};
 /// What a step loses. A lost block stays as an empty one, so that the others keep their numbers.
 #[derive(Default)]
 pub(crate) struct Losses<'a> {
+    attributes: Option<&'a Error>,
     ranks: BTreeMap<usize, &'a Error>,
     variables: BTreeMap<&'a str, &'a Error>,
     blocks: BTreeMap<&'a str, (BTreeSet<usize>, &'a Error)>,
@@ -26,7 +27,7 @@ impl<'a> Losses<'a> {
             let problem = &flaw.problem;
             match &flaw.scope {
                 Scope::Step => return None,
-                Scope::Attributes => {}
+                Scope::Attributes => drop(losses.attributes.get_or_insert(problem)),
                 &Scope::Rank(rank) => drop(losses.ranks.entry(rank).or_insert(problem)),
                 Scope::Variable(name) => drop(losses.variables.entry(name).or_insert(problem)),
                 &Scope::Block(variable, number) => {
@@ -84,7 +85,8 @@ impl<'a> Losses<'a> {
             lost.iter().for_each(|&number| add_to_runs(&mut runs, number));
             (What::Blocks(name.into(), runs), *why)
         });
-        ranks.chain(variables).chain(blocks).map(move |(what, why)| Missing {
+        let attributes = self.attributes.map(|why| (What::Attributes, why));
+        ranks.chain(variables).chain(blocks).chain(attributes).map(move |(what, why)| Missing {
             step,
             what,
             reason: why.clone(),

@@ -81,6 +81,8 @@ pub enum What {
     Variable(String),
     /// These runs of a variable's blocks. They stay as empty blocks.
     Blocks(String, Vec<Range<usize>>),
+    /// Some or all of the attributes that it set. Their names are lost with them.
+    Attributes,
 }
 
 impl Report {
