@@ -86,6 +86,18 @@ pub fn consequences(out: &mut Terminal, report: &Report) {
     if report.may_lack_attributes {
         out.line("Any attribute that an unreadable step set is missing, or has its older value.");
     }
+    let stand_in =
+        |(step, iteration): &(usize, u64)| format!("step {step} as iteration {iteration}");
+    names(
+        out,
+        "Steps whose openPMD iteration is lost, and which show as an empty one with an unused number",
+        &Vec::from_iter(report.stand_in_iterations.iter().map(stand_in)),
+    );
+    if report.is_no_longer_openpmd {
+        out.line(
+            "openPMD-api will not open this: /openPMD and the series' other attributes are lost. ADIOS2 and bp5 read its variables.",
+        );
+    }
     if report.unflattened {
         out.line(
             "The dataset showed its steps as one. They are now apart, as that would have holes.",

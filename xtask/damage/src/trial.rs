@@ -133,7 +133,10 @@ impl Trial<'_> {
             same.extend(digests[step].as_ref().map(|_| was));
 
             let now = reader.attributes_at(step)?;
-            let mut truth = self.truth.steps.get(was).into_iter().flat_map(|it| &it.attributes);
+            let truth = self.truth.steps.get(was).into_iter().flat_map(|it| &it.attributes);
+            // These hold step numbers, and change with them.
+            let mut truth =
+                truth.filter(|(name, _)| step == was || !name.starts_with("__openPMD_groups/"));
             if !report.may_lack_attributes && !truth.all(|(name, it)| now.get(name) == Some(it)) {
                 let is_hit = self.accident.file == FileName::Metadata;
                 self.counts.unseen_metadata |= usize::from(is_hit);

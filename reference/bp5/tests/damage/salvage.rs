@@ -315,3 +315,26 @@ fn a_step_that_is_kept_without_its_attributes_says_so() {
     let missing: Vec<_> = report.missing.into_iter().map(|it| (it.step, it.what)).collect();
     assert_eq!(missing, [(0, bp5::salvage::What::Attributes)]);
 }
+
+#[test]
+fn a_lost_step_of_an_openpmd_series_spoils_no_other_iteration() {
+    let sound = golden("warpx-26.10/x86_64-linux/variable-based");
+    let each = |copy: &Reader, name: &str| -> Vec<u64> {
+        let of_step = |step| copy.attributes_at(step).unwrap()[name].values()[0].get().unwrap();
+        (0..copy.step_count()).map(of_step).collect()
+    };
+    let (copy, report) = salvaged_by(Salvage::new(), &without_page(&sound, 6));
+    assert_eq!(each(&copy, "/data/snapshot"), [0, 1, 6]);
+    assert_eq!(report.stand_in_iterations, [(1, 1)]);
+
+    let (copy, _) = salvaged_by(Salvage::new().keep_numbers(false), &without_page(&sound, 6));
+    assert_eq!(each(&copy, "/data/snapshot"), [0, 6]);
+    assert_eq!(each(&copy, "__openPMD_groups/data/fields"), [0, 1]);
+
+    // The first page holds the table of step 0, and the fourth a part of its attributes.
+    for (page, opens) in [(0, true), (3, false)] {
+        let (copy, report) = salvaged_by(Salvage::new(), &without_page(&sound, page));
+        assert_eq!(copy.attributes().unwrap().contains_key("/openPMD"), opens);
+        assert_eq!(report.is_no_longer_openpmd, !opens);
+    }
+}

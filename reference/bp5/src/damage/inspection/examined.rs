@@ -6,8 +6,9 @@ use std::sync::Arc;
 use crate::check::{Finding, Severity};
 use crate::damage::scan::Witness;
 use crate::damage::verify::{Proof, is_lesser};
+use crate::format::layout_id::LayoutId;
 use crate::reader::stored_step::StoredStep;
-use crate::{Attribute, Block, Error, FileName, Reader, Result, Step, Variable};
+use crate::{Attribute, Block, Error, FileName, Reader, Result, Rule, Step, Variable};
 
 /// Each damaged record costs one more pass over its step.
 const MOST_LOST_RANKS: usize = 64;
@@ -69,6 +70,9 @@ impl Examined {
             }
         }
         if let Err(problem) = examined.decode_attributes(reader) {
+            if problem.rule() == Some(Rule::StepTable) {
+                examined.attributes = stray_attributes(reader, number).unwrap_or_default();
+            }
             examined.add(Scope::Attributes, problem.within(format_args!("step {number}")));
         }
         examined
@@ -125,6 +129,10 @@ impl Examined {
             }
         }
         first_failure
+    }
+
+    pub fn has_all_attributes(&self) -> bool {
+        self.damage().all(|flaw| flaw.scope != Scope::Attributes)
     }
 
     pub fn stored(&self) -> Option<&Arc<StoredStep>> {
@@ -201,4 +209,18 @@ fn rank_at(reader: &Reader, number: usize, problem: &Error) -> Option<usize> {
     let table = witness.table(&record.metadata, record.ranks())?;
     let start = |rank| table.variable_record_offset(rank);
     (0..record.ranks()).find(|&rank| (start(rank)..start(rank + 1)).contains(&offset))
+}
+
+/// What is left of the attributes of a step whose table is lost. Each record opens with the ID of
+/// its layout, and says how long it is.
+fn stray_attributes(reader: &Reader, number: usize) -> Result<Vec<(String, Attribute)>> {
+    let (dataset, step) = (&reader.dataset, &reader.index.steps[number].record.metadata);
+    let bytes = dataset.files.read(FileName::Metadata, step.clone())?;
+    let (step, known) = (dataset.metadata_cursor(&bytes, step.start), dataset.layouts.ids());
+    let record_at = |offset| {
+        let record = step.skip(offset, "").ok()?;
+        LayoutId::decode(&mut { record }).ok().filter(|id| known.contains(id))?;
+        dataset.layouts.of_attributes(record).ok()?.decode_record(record).ok()
+    };
+    Ok((0..step.len()).step_by(8).filter_map(record_at).flatten().collect())
 }

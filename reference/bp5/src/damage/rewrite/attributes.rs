@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use crate::damage::inspection::{Examined, Scope};
+use super::openpmd::{self, Series};
+use crate::damage::inspection::Examined;
 use crate::format::attributes::GENERIC_LAYOUT;
 use crate::format::bytes::Cursor;
 use crate::format::layout::Layout;
@@ -13,7 +14,11 @@ use crate::{Attribute, ByteOrder, ElementType, FileName, Reader, Rule};
 pub(super) type Attributes = BTreeMap<String, Attribute>;
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct Ledger<'a> {
+    keeps_numbers: bool,
+    /// How many steps have been kept.
+    kept: usize,
+    pub series: Option<Series<'a>>,
     /// What each step since the last kept one has set.
     pending: Vec<Attributes>,
     is_pending_incomplete: bool,
@@ -27,24 +32,26 @@ pub(super) struct Ledger {
     pub is_incomplete: bool,
 }
 
-impl Ledger {
+impl<'a> Ledger<'a> {
+    pub fn new(keeps_numbers: bool, series: Option<Series<'a>>) -> Self {
+        Self { keeps_numbers, series, ..Self::default() }
+    }
+
     /// Takes in a step that is not kept.
     pub fn skip(&mut self, step: &Examined) {
-        let (set, _) = self.read(step);
+        let (set, _) = self.read(step, self.keeps_numbers.then_some(step.number));
         self.pending.push(set);
     }
 
     /// Takes in a step that is kept. Returns what each step skipped before it is to set, if those
     /// stay as empty steps; and all that it is to set itself, unless its own records will do.
-    pub fn keep(
-        &mut self,
-        step: &Examined,
-        keep_numbers: bool,
-    ) -> (Vec<Attributes>, Attributes, bool) {
-        let skipped = if keep_numbers { mem::take(&mut self.pending) } else { Vec::new() };
+    pub fn keep(&mut self, step: &Examined) -> (Vec<Attributes>, Attributes, bool) {
+        let skipped = if self.keeps_numbers { mem::take(&mut self.pending) } else { Vec::new() };
         self.current
             .extend(skipped.iter().flatten().map(|(name, set)| (name.clone(), set.clone())));
-        let (own, is_as_stored) = self.read(step);
+        let place = if self.keeps_numbers { step.number } else { self.kept };
+        let (own, is_as_stored) = self.read(step, Some(place));
+        self.kept += 1;
         self.is_incomplete |= self.is_pending_incomplete;
 
         let mut adopted = self.take_changes();
@@ -58,17 +65,22 @@ impl Ledger {
 
     /// After the last kept step: the new attributes, if that step is to set them, and the names of
     /// the rest. It cannot set a changed one without giving itself a value that it never had.
-    pub fn finish(&mut self, moves_back: bool) -> (Attributes, Vec<String>) {
+    pub fn finish(&mut self) -> (Attributes, Vec<String>) {
         let changes = self.take_changes().into_iter();
         let (new, lost): (Attributes, Attributes) =
-            changes.partition(|(name, _)| moves_back && !self.current.contains_key(name));
+            changes.partition(|(name, _)| !self.keeps_numbers && !self.current.contains_key(name));
         self.moved.extend(new.keys().cloned());
         (new, lost.into_keys().collect())
     }
 
-    /// What a step sets, and whether its records say just that.
-    fn read(&mut self, step: &Examined) -> (Attributes, bool) {
-        let mut is_as_stored = step.damage().all(|flaw| flaw.scope != Scope::Attributes);
+    /// Whether this was an openPMD series, and has lost the attributes that make it one.
+    pub fn has_lost_series(&self) -> bool {
+        self.series.is_some() && self.is_incomplete && !self.current.contains_key(openpmd::VERSION)
+    }
+
+    /// What a step is to set at its `place` in the new dataset, and whether its records say just that.
+    fn read(&mut self, step: &Examined, place: Option<usize>) -> (Attributes, bool) {
+        let mut is_as_stored = step.has_all_attributes();
         self.is_pending_incomplete |= !is_as_stored;
         let mut set = Attributes::new();
         for (name, attribute) in &step.attributes {
@@ -82,7 +94,8 @@ impl Ledger {
             }
             set.insert(free_name, attribute.clone());
         }
-        (set, is_as_stored)
+        let is_adapted = self.series.as_mut().is_some_and(|it| it.adapt(step, place, &mut set));
+        (set, is_as_stored && !is_adapted)
     }
 
     fn take_changes(&mut self) -> Attributes {

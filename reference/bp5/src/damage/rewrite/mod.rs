@@ -4,6 +4,7 @@
 
 mod attributes;
 mod metadata;
+mod openpmd;
 mod prune;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +12,7 @@ use std::ops::Range;
 
 use attributes::{Attributes, Ledger};
 use metadata::{Metadata, NewStep};
+use openpmd::Series;
 use prune::Losses;
 
 use super::inspection::{Depth, Examined, Meter, Scope};
@@ -62,10 +64,12 @@ pub(crate) fn run(
     destination: &mut dyn Destination,
     meter: &mut Meter<'_>,
 ) -> Result<(Report, HeaderBytes)> {
-    let keeps_numbers = choices.keep_numbers.unwrap_or_else(|| is_openpmd(plan));
+    let series = Series::of(&plan.reader);
+    // openPMD takes an attribute for a sign that an iteration exists, so none should move.
+    let keeps_numbers = choices.keep_numbers.unwrap_or(series.is_some());
     let mut rewrite = Rewrite {
         metadata: Metadata::new(&plan.reader, destination),
-        ledger: Ledger::default(),
+        ledger: Ledger::new(keeps_numbers, series),
         held: None,
         framings: BTreeMap::new(),
         names: Default::default(),
@@ -106,19 +110,9 @@ pub(crate) fn run(
     plan.view.require_read().map(|()| (report, header))
 }
 
-/// openPMD refers to steps by number, and takes an attribute for a sign that an iteration exists.
-fn is_openpmd(plan: &Plan) -> bool {
-    let attributes =
-        (0..plan.steps()).map(|number| Examined::decode(&plan.reader, number, false).attributes);
-    let is_its_own = |name: &str| {
-        name == "/openPMD" || name.starts_with("__openPMD_") || name.ends_with("/timeUnitSI")
-    };
-    attributes.take(2).flatten().any(|(name, _)| is_its_own(&name))
-}
-
 struct Rewrite<'a> {
     metadata: Metadata<'a>,
-    ledger: Ledger,
+    ledger: Ledger<'a>,
     /// The last step kept and all that it sets. It waits, in case it is to set more.
     held: Option<(NewStep, Attributes)>,
     /// The header and length of each rank's last record. A lost one becomes zeros in that frame,
@@ -142,7 +136,7 @@ impl Rewrite<'_> {
         let mut new =
             NewStep { records: self.variable_records(step, losses)?, indexed, flushes, segments };
 
-        let (skipped, attributes, is_as_stored) = self.ledger.keep(step, self.report.keeps_numbers);
+        let (skipped, attributes, is_as_stored) = self.ledger.keep(step);
         for (attributes, number) in skipped.iter().zip(step.number - skipped.len()..) {
             self.write_empty(attributes, &new)?;
             add_to_runs(&mut self.report.empty, number);
@@ -204,7 +198,7 @@ impl Rewrite<'_> {
     fn finish(mut self, plan: &Plan) -> Result<Report> {
         let mut report = self.report;
         if let Some((mut last, mut attributes)) = self.held {
-            let (new, stale) = self.ledger.finish(!report.keeps_numbers);
+            let (new, stale) = self.ledger.finish();
             if !new.is_empty() {
                 attributes.extend(new);
                 self.metadata.set_attributes(&mut last, &attributes)?;
@@ -212,6 +206,10 @@ impl Rewrite<'_> {
             self.metadata.write(last)?;
             report.stale_attributes = stale;
             report.may_lack_attributes = self.ledger.is_incomplete;
+            report.is_no_longer_openpmd = self.ledger.has_lost_series();
+            let stand_ins = self.ledger.series.into_iter().flat_map(|series| series.stand_ins);
+            let end = report.kept.last().map_or(0, |last| last.end);
+            report.stand_in_iterations = stand_ins.filter(|&(step, _)| step < end).collect();
             report.moved_attributes = self.ledger.moved.into_iter().collect();
             report.renamed_attributes = self.ledger.renamed.into_iter().collect();
             report.vanished = self.names.vanished(plan);

@@ -37,6 +37,12 @@ pub struct Report {
     /// Whether a kept step follows a lost one whose attributes do not read, so that it may lack an
     /// attribute or have an older value.
     pub may_lack_attributes: bool,
+    /// Whether the source is an openPMD series that has lost the attributes which make it one, so
+    /// that openPMD-api does not open what is kept.
+    pub is_no_longer_openpmd: bool,
+    /// Each step of an openPMD series that has lost the number of its iteration, and the unused
+    /// number that it is given, since it would otherwise hide the iteration before it.
+    pub stand_in_iterations: Vec<(usize, u64)>,
     /// Whether the source showed its steps as one and the destination does not, since the blocks of
     /// the lost steps would read as holes.
     pub unflattened: bool,
