@@ -37,6 +37,10 @@ pub fn losses(out: &mut Terminal, report: &Report) {
             What::Blocks(name, blocks) => {
                 format!("of {name:?}, {}", words::numbered("block", blocks))
             }
+            What::Statistics(name, blocks) => format!(
+                "of {name:?}, the statistics of {}, whose data is kept unverified",
+                words::numbered("block", blocks)
+            ),
             What::Rank(rank) => format!("all that rank {rank} wrote"),
             What::Attributes => "attributes that it set".into(),
             _ => "a part".into(),

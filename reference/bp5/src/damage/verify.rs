@@ -2,12 +2,17 @@
 
 use std::ops::Range;
 
+use crate::reader::block::Statistics;
 use crate::{
     Block, ElementType, Error, ErrorKind, FileName, MinMax, Result, Rule, Value, operators,
 };
 
 /// A multiple of the size of every number.
 const CHUNK_BYTES: u64 = 1 << 20;
+/// A larger block is read whole only where nothing less decides.
+pub(crate) const SMALL_BLOCK_BYTES: u64 = 16 << 10;
+/// What is read of each end of a larger one. A multiple of the size of every number.
+const END_BYTES: u64 = 512;
 /// By default, ADIOS2 starts whatever it adds to a data file at a multiple of this.
 pub(crate) const STRIPE_BYTES: u64 = 4096;
 /// It pads a segment to a multiple of this.
@@ -51,9 +56,37 @@ pub(crate) fn range_of(block: &Block<'_>, elements: &mut [u8]) -> Option<MinMax>
     MinMax::of_bytes(elements, element_type)
 }
 
+/// Whether either end of a large block has an element beyond its statistics. Two small reads tell.
+pub(crate) fn has_stray_end(block: Block<'_>, file: FileName, bytes: &Range<u64>) -> bool {
+    let (Statistics::Known(stored), false) = (block.statistics(), block.has_operator()) else {
+        return false;
+    };
+    let lies_outside = |start: u64| {
+        let end = block.variable.dataset().files.read(file, start..start + END_BYTES);
+        let Ok(mut end) = end else { return true };
+        MinMax::merge(Some(stored.clone()), range_of(&block, &mut end)).as_ref() != Some(&stored)
+    };
+    [bytes.start, bytes.end - END_BYTES].into_iter().any(lies_outside)
+}
+
 /// Verifies a block on the assumption that it lies at `bytes`.
 pub(crate) fn verify_at(block: Block<'_>, file: FileName, bytes: Range<u64>) -> Result<Proof> {
-    let (files, stored) = (&block.variable.dataset().files, stored_range(&block));
+    let Some(seen) = see(block, file, bytes.clone())? else { return Ok(Proof::Verified) };
+    match stored_range(&block) {
+        Some(stored) => seen.judge(&block, &stored).map_err(|error| error.at(file, bytes.start)),
+        None => Ok(Proof::Unverifiable { is_zero: seen.is_zero }),
+    }
+}
+
+/// The range of a block's elements, whatever its statistics say.
+pub(crate) fn true_range(block: Block<'_>) -> Result<Option<MinMax>> {
+    let (file, bytes) = block.extent()?;
+    Ok(see(block, file, bytes)?.and_then(|seen| seen.range))
+}
+
+/// Reads a block. None if it has a payload that decodes, and nothing more to hold it against.
+fn see(block: Block<'_>, file: FileName, bytes: Range<u64>) -> Result<Option<Seen>> {
+    let files = &block.variable.dataset().files;
     let mut seen = Seen { is_zero: true, ..Seen::default() };
     files.require(file, bytes.clone())?;
     if block.has_operator() {
@@ -61,8 +94,9 @@ pub(crate) fn verify_at(block: Block<'_>, file: FileName, bytes: Range<u64>) -> 
         let decoded = block.decode(file, bytes.start, &payload);
         let mut elements = decoded.map_err(|problem| unless_garbage(problem, &payload))?;
         // Statistics are those of the elements before they were encoded.
-        if stored.is_none() || payload.first().is_some_and(|&number| operators::is_lossy(number)) {
-            return Ok(Proof::Verified);
+        let is_lossy = payload.first().is_some_and(|&number| operators::is_lossy(number));
+        if is_lossy || stored_range(&block).is_none() {
+            return Ok(None);
         }
         elements.chunks_mut(CHUNK_BYTES as usize).for_each(|chunk| seen.take(&block, chunk));
     } else {
@@ -70,10 +104,7 @@ pub(crate) fn verify_at(block: Block<'_>, file: FileName, bytes: Range<u64>) -> 
             seen.take(&block, &mut files.read(file, start..bytes.end.min(start + CHUNK_BYTES))?);
         }
     }
-    match stored {
-        Some(stored) => seen.judge(&block, &stored).map_err(|error| error.at(file, bytes.start)),
-        None => Ok(Proof::Unverifiable { is_zero: seen.is_zero }),
-    }
+    Ok(Some(seen))
 }
 
 /// An operator of the future would keep to the header that all have: its third and fourth byte are 0.

@@ -1,6 +1,7 @@
 //! Damage that still decodes, and oddities that are no damage.
 
 use bp5::check::{Check, Report};
+use bp5::salvage::{Salvage, What};
 use bp5::store::Memory;
 use bp5::{FileName, Placement, Rule, WriterOptions};
 
@@ -38,9 +39,7 @@ fn any_zeroed_page_of_a_step_with_2000_blocks_is_found() {
         for page in 0..sound.files()[&FileName::Metadata].len() / 4096 {
             let dataset =
                 changed(&sound, FileName::Metadata, |bytes| bytes[4096 * page..][..4096].fill(0));
-            // Counts, starts and locations take 48,000 bytes. Only the data can refute statistics.
-            let report = Check::new().data(page > 11).run_store(dataset).unwrap();
-            assert!(!report.is_sound(), "page {page}");
+            assert!(!crate::check(&dataset).is_sound(), "page {page}");
         }
     }
 }
@@ -101,4 +100,28 @@ fn neighbours_are_read_together_and_large_blocks_in_pieces() {
                 .contains(block)
         );
     }
+}
+
+#[test]
+fn zeroed_statistics_are_blamed_on_the_metadata_and_cost_no_block() {
+    let cells: Vec<_> = (1..=200).map(f64::from).collect();
+    let sound = one_step(WriterOptions::new(), &Vec::from_iter(cells.chunks(1)));
+    // Counts, starts and locations take 4,800 bytes.
+    let dataset = changed(&sound, FileName::Metadata, |bytes| bytes[6144..6656].fill(0));
+    for report in [crate::check(&dataset), with_data(dataset.clone())] {
+        assert_eq!(report.findings[0].problem.file(), Some(FileName::Metadata));
+    }
+    let copy = Memory::default();
+    let report = Salvage::new().partial(true).run_store(dataset, copy.clone()).unwrap();
+    assert!(matches!(&report.missing[..], [only] if matches!(only.what, What::Statistics(..))));
+    assert_eq!(copy.files()[&DATA], sound.files()[&DATA]);
+    assert_eq!(with_data(copy).verified_blocks, 200);
+}
+
+#[test]
+fn blocks_that_hold_only_zeros_are_sound_and_changes_to_them_are_in_the_data() {
+    let sound = one_step(WriterOptions::new(), &[&[0.0][..]; 200]);
+    assert_eq!(findings(&crate::check(&sound)), "");
+    let report = with_data(changed(&sound, DATA, |data| data[512..1024].fill(0x55)));
+    assert!(!report.is_sound() && report.findings.iter().all(|it| it.problem.file() == Some(DATA)));
 }

@@ -22,6 +22,8 @@ pub(crate) enum Scope {
     Variable(String),
     /// By its variable's place in [`Examined::variables`], and its number.
     Block(usize, usize),
+    /// Only the statistics of that block.
+    Statistics(usize, usize),
 }
 
 #[derive(Debug)]
@@ -179,7 +181,9 @@ impl Examined {
     pub fn name_in<'a>(&'a self, scope: &'a Scope) -> Option<&'a str> {
         match scope {
             Scope::Variable(name) => Some(name),
-            &Scope::Block(variable, _) => Some(self.variables[variable].name()),
+            &(Scope::Block(variable, _) | Scope::Statistics(variable, _)) => {
+                Some(self.variables[variable].name())
+            }
             _ => None,
         }
     }

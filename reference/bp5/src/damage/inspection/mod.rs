@@ -2,6 +2,7 @@
 
 mod examined;
 pub(crate) mod outline;
+mod statistics;
 mod sweep;
 mod zeros;
 
@@ -143,6 +144,7 @@ impl<'a> Inspection<'a> {
         flaws.extend(zeros::find(examined, &located));
 
         let (mut unread, wants_data) = (Vec::new(), (self.depth.data)(examined.number));
+        let doubted = if wants_data { Default::default() } else { statistics::doubted(examined) };
         for ((at, &place), shared) in located.iter().zip(&places).zip(shared_bytes(&located)) {
             if let Some(offset) = shared {
                 let problem =
@@ -151,7 +153,10 @@ impl<'a> Inspection<'a> {
                     Scope::Block(place, at.block.number()),
                     in_block(at.block, problem.at(at.file, offset)),
                 ));
-            } else if wants_data || self.is_contested(at) {
+            } else if wants_data
+                || self.is_contested(at)
+                || doubted.contains(&(place, at.block.number()))
+            {
                 unread.push((place, at.block.number()));
                 *data = data.saturating_add(at.block.byte_length());
             }
@@ -263,6 +268,7 @@ fn read_data(batch: &mut [Pending], meter: &mut Meter<'_>) {
                 Err(problem) => examined.add(Scope::Block(place, number), problem),
             }
         }
+        statistics::reassign(examined);
     }
 }
 

@@ -12,7 +12,7 @@ use crate::reader::stored_step::StoredStep;
 use crate::{Block, Error, FileName, Rule, Variable, VariableKind};
 
 /// The least that a disk loses at once.
-const SECTOR_BYTES: u64 = 512;
+pub(super) const SECTOR_BYTES: u64 = 512;
 /// Many a sound step ends in fewer zeros than this: the start and location of its last block.
 const TELLING_ZEROS: u64 = 64;
 
@@ -51,7 +51,7 @@ pub(super) fn find(examined: &Examined, located: &[Located<'_>]) -> Vec<(Scope, 
         clues.dedup();
         let start = |rank| stored.cursor().offset() + stored.table.variable_record_offset(rank);
         let record = start(rank)..start(rank + 1);
-        let zeros = clues.first().and_then(|_| zeroed_sector(stored, record.clone()));
+        let zeros = clues.first().and_then(|_| zeroed_sectors(stored, record.clone()).next());
         let zeros = zeros.filter(|at| at + TELLING_ZEROS <= stored.indexed.record.metadata.end);
         clues.extend(zeros.map(|_| "its record holds a run of zeros here"));
         let problem = || damaged(zeros.unwrap_or(record.start), &clues);
@@ -131,11 +131,11 @@ fn has_hole(
 }
 
 /// Where in these bytes of a step a sector starts that is zero, as far as the step goes.
-fn zeroed_sector(stored: &StoredStep, bytes: Range<u64>) -> Option<u64> {
+pub(super) fn zeroed_sectors(stored: &StoredStep, bytes: Range<u64>) -> impl Iterator<Item = u64> {
     let step = stored.cursor();
-    let mut starts =
+    let starts =
         (bytes.start.next_multiple_of(SECTOR_BYTES)..bytes.end).step_by(SECTOR_BYTES as usize);
-    starts.find(|start| {
+    starts.filter(move |start| {
         let rest = &step.rest()[(start - step.offset()) as usize..];
         is_zero(&rest[..rest.len().min(SECTOR_BYTES as usize)])
     })
@@ -145,7 +145,7 @@ fn zeroed_sector(stored: &StoredStep, bytes: Range<u64>) -> Option<u64> {
 fn zeros_into_next_step(stored: &StoredStep) -> Option<u64> {
     let step = &stored.indexed.record.metadata;
     let last_sector = step.start.max(step.end - step.end % SECTOR_BYTES)..step.end;
-    let offset = zeroed_sector(stored, last_sector)?;
+    let offset = zeroed_sectors(stored, last_sector).next()?;
     let next = stored.dataset.files.read(FileName::Metadata, step.end..step.end + 8).ok()?;
     is_zero(&next).then_some(offset)
 }

@@ -4,16 +4,11 @@ use std::ops::Range;
 
 use super::habit::{Extents, Load};
 use crate::damage::verify::{
-    Proof, STRIPE_BYTES, is_lesser, is_zero, range_of, stored_range, verify_at,
+    Proof, SMALL_BLOCK_BYTES, STRIPE_BYTES, has_stray_end, is_lesser, is_zero, stored_range,
+    verify_at,
 };
-use crate::reader::block::Statistics;
 use crate::store::Files;
-use crate::{Block, FileName, MinMax};
-
-/// A larger block is read whole only where nothing less decides.
-const SMALL_BLOCK_BYTES: u64 = 16 << 10;
-/// What is read of each end of a larger one. A multiple of the size of every number.
-const END_BYTES: u64 = 512;
+use crate::{Block, FileName};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Evidence {
@@ -57,18 +52,7 @@ fn of_block(block: Block<'_>, (file, bytes): &(u64, Range<u64>), is_thorough: bo
             _ => Evidence::Silent,
         };
     }
-    let (Statistics::Known(stored), false) = (block.statistics(), block.has_operator()) else {
-        return Evidence::Silent;
-    };
-    let lies_outside = |start: u64| {
-        let end = block.variable.dataset().files.read(file, start..start + END_BYTES);
-        let Ok(mut end) = end else { return true };
-        MinMax::merge(Some(stored.clone()), range_of(&block, &mut end)).as_ref() != Some(&stored)
-    };
-    match [bytes.start, bytes.end - END_BYTES].into_iter().any(lies_outside) {
-        true => Evidence::Against,
-        false => Evidence::Silent,
-    }
+    if has_stray_end(block, file, bytes) { Evidence::Against } else { Evidence::Silent }
 }
 
 /// Whether a data file has zeros here, as it does where a writer skipped ahead.

@@ -99,7 +99,10 @@ pub(crate) fn run(
     report.uncounted = plan.uncounted.clone().filter(|_| choices.steps.end > plan.steps());
     report.assumed_array_order = plan.is_header_assumed.then(|| plan.reader.array_order());
     let is_complete = report.kept_steps() == plan.steps()
-        && report.missing.iter().all(|missing| missing.what == What::Attributes)
+        && report
+            .missing
+            .iter()
+            .all(|missing| matches!(missing.what, What::Attributes | What::Statistics(..)))
         && report.uncounted.is_none();
     report.unflattened =
         plan.reader.is_flattened() && !(is_complete && check::flattening(&plan.reader).is_empty());

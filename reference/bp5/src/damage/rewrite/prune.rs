@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::damage::add_to_runs;
 use crate::damage::inspection::{Examined, Scope};
+use crate::damage::verify::true_range;
 use crate::format::bytes::Cursor;
 use crate::format::variables::VariableRecord;
 use crate::salvage::{Missing, What};
@@ -15,8 +16,13 @@ pub(crate) struct Losses<'a> {
     attributes: Option<&'a Error>,
     ranks: BTreeMap<usize, &'a Error>,
     variables: BTreeMap<&'a str, &'a Error>,
-    blocks: BTreeMap<&'a str, (BTreeSet<usize>, &'a Error)>,
+    blocks: Blocks<'a>,
+    /// These blocks stay, with statistics that are worked out from their data.
+    statistics: Blocks<'a>,
 }
+
+/// By their variables' names and their numbers, with the first reason.
+type Blocks<'a> = BTreeMap<&'a str, (BTreeSet<usize>, &'a Error)>;
 
 impl<'a> Losses<'a> {
     /// None if the step is damaged and has no variable left.
@@ -25,14 +31,18 @@ impl<'a> Losses<'a> {
         step.step.as_ref()?;
         for flaw in step.damage() {
             let problem = &flaw.problem;
+            let add = |blocks: &mut Blocks<'a>, variable: usize, number| {
+                let lost = blocks.entry(step.variables[variable].name());
+                lost.or_insert((BTreeSet::new(), problem)).0.insert(number);
+            };
             match &flaw.scope {
                 Scope::Step => return None,
                 Scope::Attributes => drop(losses.attributes.get_or_insert(problem)),
                 &Scope::Rank(rank) => drop(losses.ranks.entry(rank).or_insert(problem)),
                 Scope::Variable(name) => drop(losses.variables.entry(name).or_insert(problem)),
-                &Scope::Block(variable, number) => {
-                    let lost = losses.blocks.entry(step.variables[variable].name());
-                    lost.or_insert((BTreeSet::new(), problem)).0.insert(number);
+                &Scope::Block(variable, number) => add(&mut losses.blocks, variable, number),
+                &Scope::Statistics(variable, number) => {
+                    add(&mut losses.statistics, variable, number)
                 }
             }
         }
@@ -80,11 +90,16 @@ impl<'a> Losses<'a> {
         let ranks = self.ranks.iter().map(|(&rank, &why)| (What::Rank(rank), why));
         let variables =
             self.variables.iter().map(|(&name, &why)| (What::Variable(name.into()), why));
-        let blocks = self.blocks.iter().map(|(&name, (lost, why))| {
-            let mut runs = Vec::new();
-            lost.iter().for_each(|&number| add_to_runs(&mut runs, number));
-            (What::Blocks(name.into(), runs), *why)
-        });
+        let of_blocks = |blocks: &Blocks<'a>, what: fn(_, _) -> What| {
+            Vec::from_iter(blocks.iter().map(|(&name, (lost, why))| {
+                let mut runs = Vec::new();
+                lost.iter().for_each(|&number| add_to_runs(&mut runs, number));
+                (what(name.to_owned(), runs), *why)
+            }))
+        };
+        let blocks =
+            [of_blocks(&self.blocks, What::Blocks), of_blocks(&self.statistics, What::Statistics)]
+                .concat();
         let attributes = self.attributes.map(|why| (What::Attributes, why));
         ranks.chain(variables).chain(blocks).chain(attributes).map(move |(what, why)| Missing {
             step,
@@ -102,7 +117,7 @@ impl<'a> Losses<'a> {
         start: u64,
         bytes: &mut [u8],
     ) -> Result<()> {
-        if self.variables.is_empty() && self.blocks.is_empty() {
+        if self.variables.is_empty() && self.blocks.is_empty() && self.statistics.is_empty() {
             return Ok(());
         }
         let within = |field: Cursor<'_>| {
@@ -113,24 +128,31 @@ impl<'a> Losses<'a> {
         for (offset, mask) in self.variables.keys().flat_map(|name| record.presence_bits(name)) {
             bytes[(offset - start) as usize] &= !mask;
         }
-        for variable in
-            step.variables.iter().filter(|variable| self.blocks.contains_key(variable.name()))
-        {
-            let (element_type, mut nothing) = (variable.element_type(), Vec::new());
-            if let Some(MinMax { min, max }) = MinMax::of_nothing(element_type) {
-                nothing = [min.as_bytes(), max.as_bytes()].concat();
-                variable.byte_order().swap_with_native(&mut nothing, element_type.size());
-            }
+        for variable in step.variables.iter().filter(|variable| {
+            self.blocks.contains_key(variable.name())
+                || self.statistics.contains_key(variable.name())
+        }) {
+            let (element_type, zeroed) =
+                (variable.element_type(), self.statistics.get(variable.name()));
             let parts = variable.parts.iter().filter(|part| part.rank == rank);
             for (part, field) in parts.zip(record.present(Some(variable.name()))) {
                 let Some((counts, statistics)) = record.block_lists(field)? else { continue };
-                let blocks = variable.blocks_of(part);
-                for index in blocks.filter(|block| !self.keeps(block)).map(|block| block.index) {
-                    let tuple = 8 * part.dimensions;
-                    bytes[within(counts)][index * tuple..][..tuple].fill(0);
-                    if let Some(statistics) = statistics {
-                        bytes[within(statistics)][index * nothing.len()..][..nothing.len()]
-                            .copy_from_slice(&nothing);
+                for block in variable.blocks_of(part) {
+                    let range = if !self.keeps(&block) {
+                        let tuple = 8 * part.dimensions;
+                        bytes[within(counts)][block.index * tuple..][..tuple].fill(0);
+                        None
+                    } else if zeroed.is_some_and(|(zeroed, _)| zeroed.contains(&block.number())) {
+                        true_range(block)?
+                    } else {
+                        continue;
+                    };
+                    let range = range.or_else(|| MinMax::of_nothing(element_type));
+                    if let Some((statistics, MinMax { min, max })) = statistics.zip(range) {
+                        let mut pair = [min.as_bytes(), max.as_bytes()].concat();
+                        variable.byte_order().swap_with_native(&mut pair, element_type.size());
+                        bytes[within(statistics)][block.index * pair.len()..][..pair.len()]
+                            .copy_from_slice(&pair);
                     }
                 }
             }

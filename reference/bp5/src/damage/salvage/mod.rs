@@ -87,6 +87,9 @@ pub enum What {
     Variable(String),
     /// These runs of a variable's blocks. They stay as empty blocks.
     Blocks(String, Vec<Range<usize>>),
+    /// The statistics of these runs of a variable's blocks. The blocks stay, with statistics that are
+    /// worked out anew, so nothing has verified their data.
+    Statistics(String, Vec<Range<usize>>),
     /// Some or all of the attributes that it set. Their names are lost with them.
     Attributes,
 }
