@@ -5,6 +5,7 @@ mod clues;
 mod corruption;
 mod crash;
 mod faulty;
+mod lost_index;
 #[cfg(unix)]
 mod processes;
 mod repair;

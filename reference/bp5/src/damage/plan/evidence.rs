@@ -10,6 +10,9 @@ use crate::damage::verify::{
 use crate::store::Files;
 use crate::{Block, FileName};
 
+/// Fewer zeros than this are common in data.
+const TELLING_ZEROS: u64 = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Evidence {
     Against,
@@ -20,16 +23,20 @@ pub(super) enum Evidence {
 
 /// Weighs the first and the last block of each rank that could tell.
 pub(super) fn of_blocks(loads: &[Load<'_>], extents: &Extents, is_thorough: bool) -> Evidence {
-    let of_rank = |(load, extents): (&Load<'_>, &Vec<_>)| {
-        let could_tell = |(block, _): &(&Block<'_>, _)| {
+    let of_rank = |(load, extents): (&Load<'_>, &Vec<(u64, Range<u64>)>)| {
+        let weigh = |at: usize| of_block(load.blocks[at], &extents[at], is_thorough);
+        let could_tell = |block: &Block<'_>| {
             block.has_data() && (block.has_operator() || stored_range(block).is_some())
         };
-        let mut telling = load.blocks.iter().zip(extents).filter(could_tell);
-        let samples = [telling.next(), telling.next_back()].into_iter().flatten();
-        samples
-            .map(|(block, extent)| of_block(*block, extent, is_thorough))
-            .min()
-            .unwrap_or(Evidence::Silent)
+        let ends = outermost(&load.blocks, could_tell);
+        let evidence = ends.iter().map(|&at| weigh(at)).min().unwrap_or(Evidence::Silent);
+        // A block of equal elements also matches when it is shifted, so others have a veto.
+        let mut varied =
+            outermost(&load.blocks, is_varied).into_iter().filter(|at| !ends.contains(at));
+        match evidence == Evidence::Against || varied.any(|at| weigh(at) == Evidence::Against) {
+            true => Evidence::Against,
+            false => evidence,
+        }
     };
     let mut found = None;
     for evidence in
@@ -41,6 +48,26 @@ pub(super) fn of_blocks(loads: &[Load<'_>], extents: &Extents, is_thorough: bool
         }
     }
     found.unwrap_or(Evidence::Silent)
+}
+
+/// The statistics of those blocks that [`of_blocks`] weighs and that could tell one step from another.
+pub(super) fn mark_of(load: &Load<'_>) -> Option<Vec<u8>> {
+    let varied = outermost(&load.blocks, is_varied).into_iter().map(|at| &load.blocks[at]);
+    // A lossy payload passes by decoding, whatever its statistics.
+    let ranges = varied.filter(|block| !block.has_operator()).filter_map(stored_range);
+    let mark: Vec<_> =
+        ranges.flat_map(|it| [it.min.as_bytes(), it.max.as_bytes()].concat()).collect();
+    (!mark.is_empty()).then_some(mark)
+}
+
+fn is_varied(block: &Block<'_>) -> bool {
+    block.has_data() && stored_range(block).is_some_and(|range| range.min != range.max)
+}
+
+/// The places of the first and the last block of a kind.
+fn outermost(blocks: &[Block<'_>], is_wanted: impl Fn(&Block<'_>) -> bool) -> Vec<usize> {
+    let mut wanted = (0..blocks.len()).filter(|&at| is_wanted(&blocks[at]));
+    [wanted.next(), wanted.next_back()].into_iter().flatten().collect()
 }
 
 fn of_block(block: Block<'_>, (file, bytes): &(u64, Range<u64>), is_thorough: bool) -> Evidence {
@@ -59,4 +86,13 @@ fn of_block(block: Block<'_>, (file, bytes): &(u64, Range<u64>), is_thorough: bo
 pub(super) fn is_blank(files: &Files, file: u64, bytes: &Range<u64>) -> bool {
     let start = bytes.start..bytes.end.min(bytes.start.saturating_add(STRIPE_BYTES));
     files.read(FileName::Data(file), start).is_ok_and(|bytes| is_zero(&bytes))
+}
+
+/// Whether padding is plain to see: zeros from just after the `last` block to just before more data.
+pub(super) fn is_seam(files: &Files, file: u64, last: &Range<u64>, padding: &Range<u64>) -> bool {
+    let has_data = |bytes| files.read(FileName::Data(file), bytes).is_ok_and(|it| !is_zero(&it));
+    padding.end - padding.start >= TELLING_ZEROS
+        && is_blank(files, file, padding)
+        && has_data(last.start.max(last.end.saturating_sub(8))..last.end)
+        && has_data(padding.end..padding.end.saturating_add(16))
 }

@@ -8,6 +8,7 @@ mod habit;
 mod positions;
 mod rebuild;
 mod records;
+mod resume;
 mod stranded;
 
 use std::ops::Range;

@@ -101,8 +101,13 @@ impl Steps<'_> {
             let gap = number..number + self.found[number..].iter().take_while(is_open).count();
             steps = self.rebuild(gap.clone(), ends, None);
             if steps.is_empty() {
-                steps = self.rebuild(gap, ends, Some(self.thorough_steps));
+                steps = self.rebuild(gap.clone(), ends, Some(self.thorough_steps));
                 self.thorough_steps = self.thorough_steps.saturating_mul(2);
+            }
+            if steps.is_empty()
+                && let Some((later, step)) = self.resume(gap, ends)
+            {
+                self.found[later] = Found { step, trust: Trust::Rebuilt };
             }
         }
         if steps.is_empty() {

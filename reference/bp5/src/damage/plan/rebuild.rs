@@ -7,10 +7,12 @@
 //! - as far as statistics bear it out;
 //! - or throughout, if it ends exactly where the next step starts or the files end, and either the
 //!   step before shows the same habit or the sizes leave no choice;
-//! - or throughout, if the step before shows it and the writer never finished.
+//! - or throughout, if the step before shows it and the writer never finished;
+//! - or but for the last step, if the files are cut within that, and its padding shows where it starts.
 //!
 //! Where habits that count disagree, nothing is certain.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -23,6 +25,8 @@ use crate::reader::indexed_step::IndexedStep;
 struct Trial {
     habit: Habit,
     ends: Positions,
+    /// The last block so far in each file.
+    last_blocks: BTreeMap<u64, Range<u64>>,
     steps: Vec<Arc<IndexedStep>>,
     /// Whether it lays out the step before as that step's record does.
     has_precedent: bool,
@@ -39,6 +43,8 @@ struct Round<'a> {
     metadata: Range<u64>,
     /// How far the data may reach in each file.
     limits: &'a Positions,
+    /// Whether no step follows it in the dataset.
+    is_last: bool,
     is_thorough: bool,
     tried: Vec<(Extents, Arc<IndexedStep>, Evidence)>,
 }
@@ -52,20 +58,7 @@ impl Steps<'_> {
         ends: &Positions,
         thorough: Option<usize>,
     ) -> Vec<Arc<IndexedStep>> {
-        let next = self
-            .found
-            .get(gap.end)
-            .filter(|next| next.is_placed())
-            .map(|next| next.step.data_starts());
-        let limit = |(file, &length): (&u64, &u64)| {
-            (
-                *file,
-                next.as_ref()
-                    .and_then(|next| next.get(file))
-                    .map_or(length, |&start| start.min(length)),
-            )
-        };
-        let limits = &self.lengths.iter().map(limit).collect();
+        let (next, limits) = (self.starts_of(gap.end), &self.limits(gap.end));
         let mut trials = self.trials(gap.clone(), ends);
         for number in gap.clone().take(thorough.unwrap_or(usize::MAX)) {
             let play = |loads: &[Load<'_>]| {
@@ -74,6 +67,7 @@ impl Steps<'_> {
                     loads,
                     metadata,
                     limits,
+                    is_last: number + 1 == self.found.len(),
                     is_thorough: thorough.is_some(),
                     tried: Vec::new(),
                 };
@@ -124,7 +118,12 @@ impl Steps<'_> {
         let (extents, step, evidence) = &round.tried[known];
         let is_empty = extents.iter().all(Vec::is_empty);
         match evidence {
-            Evidence::Against => return None,
+            Evidence::Against => {
+                if round.is_last && trial.is_grounded && self.is_cut_within(trial, &padding) {
+                    trial.confirmed = trial.steps.len();
+                }
+                return None;
+            }
             Evidence::For if trial.is_grounded => trial.confirmed = trial.steps.len() + 1,
             Evidence::Silent if is_empty && trial.confirmed == trial.steps.len() => {
                 trial.confirmed += 1
@@ -140,8 +139,35 @@ impl Steps<'_> {
             }
             _ => {}
         }
+        trial.last_blocks.extend(extents.iter().filter_map(|blocks| blocks.last().cloned()));
         trial.steps.push(step.clone());
         Some(())
+    }
+
+    /// Whether a file ends within the step just laid out, and each shows where that step starts.
+    fn is_cut_within(&self, trial: &Trial, padding: &[(u64, Range<u64>)]) -> bool {
+        let has_seam = |&file: &u64| {
+            let first = padding.iter().find(|(padded, _)| *padded == file);
+            first.zip(trial.last_blocks.get(&file)).is_some_and(|((_, padding), last)| {
+                evidence::is_seam(&self.reader.dataset.files, file, last, padding)
+            })
+        };
+        trial.ends.iter().any(|(file, end)| Some(end) > self.lengths.get(file))
+            && self.lengths.keys().all(has_seam)
+    }
+
+    /// Where a step starts in each file, if that is known.
+    fn starts_of(&self, number: usize) -> Option<Positions> {
+        self.found.get(number).filter(|it| it.is_placed()).map(|it| it.step.data_starts())
+    }
+
+    /// How far the data of the steps before this one may reach in each file.
+    pub fn limits(&self, number: usize) -> Positions {
+        let next = self.starts_of(number).unwrap_or_default();
+        let limit = |(&file, &length): (&u64, &u64)| {
+            (file, next.get(&file).map_or(length, |&start| start.min(length)))
+        };
+        self.lengths.iter().map(limit).collect()
     }
 
     /// Whether a flush in the middle of the step would show, had there been one.
@@ -165,7 +191,8 @@ impl Steps<'_> {
         })
     }
 
-    fn trials(&self, gap: Range<usize>, ends: &Positions) -> Vec<Trial> {
+    /// The habits to try on a gap. They flush as a step nearby does, or not at all.
+    pub fn habits(&self, gap: Range<usize>) -> Vec<Habit> {
         let nearby = [gap.start.wrapping_sub(1), gap.start.wrapping_sub(2), gap.end];
         let nearby = nearby
             .into_iter()
@@ -180,20 +207,31 @@ impl Steps<'_> {
         flushes.sort();
         flushes.dedup();
 
-        let mut trials = Vec::new();
-        for grouping in self.groupings(gap.clone()) {
+        let mut habits = Vec::new();
+        for grouping in self.groupings(gap) {
             for spacing in Spacing::all() {
-                trials.extend(flushes.iter().map(|flushes| Trial {
-                    habit: Habit { grouping: grouping.clone(), spacing, flushes: flushes.clone() },
-                    ends: ends.clone(),
-                    steps: Vec::new(),
-                    has_precedent: false,
-                    is_grounded: true,
-                    confirmed: 0,
-                    is_out: false,
+                habits.extend(flushes.iter().map(|flushes| Habit {
+                    grouping: grouping.clone(),
+                    spacing,
+                    flushes: flushes.clone(),
                 }));
             }
         }
+        habits
+    }
+
+    fn trials(&self, gap: Range<usize>, ends: &Positions) -> Vec<Trial> {
+        let trial = |habit| Trial {
+            habit,
+            ends: ends.clone(),
+            last_blocks: BTreeMap::new(),
+            steps: Vec::new(),
+            has_precedent: false,
+            is_grounded: true,
+            confirmed: 0,
+            is_out: false,
+        };
+        let mut trials: Vec<_> = self.habits(gap.clone()).into_iter().map(trial).collect();
         if let Some(before) = gap.start.checked_sub(1) {
             self.with_loads(before, |loads| {
                 let step = &self.found[before].step;
