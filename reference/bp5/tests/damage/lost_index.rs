@@ -55,3 +55,11 @@ fn without_statistics_a_cut_in_the_last_step_costs_only_that() {
     let all = saved(&sound);
     assert!(saved(&shortened(&unindexed(&sound), DATA, 8)) == all[..all.len() - 1]);
 }
+
+#[test]
+fn the_flushes_of_warpx_are_found_by_the_statistics() {
+    for name in ["file-based", "variable-based"] {
+        let sound = golden(&format!("warpx-26.10/x86_64-linux/{name}"));
+        assert!(saved(&unindexed(&sound)) == saved(&sound), "{name}");
+    }
+}

@@ -4,6 +4,7 @@
 
 mod evidence;
 mod files;
+mod flushes;
 mod habit;
 mod positions;
 mod rebuild;

@@ -104,6 +104,9 @@ impl Steps<'_> {
                 steps = self.rebuild(gap.clone(), ends, Some(self.thorough_steps));
                 self.thorough_steps = self.thorough_steps.saturating_mul(2);
             }
+            if steps.is_empty() {
+                steps.extend(self.find_flushes(number, ends));
+            }
             if steps.is_empty()
                 && let Some((later, step)) = self.resume(gap, ends)
             {
