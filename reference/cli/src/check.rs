@@ -145,7 +145,7 @@ impl Check {
             (false, _) if report.repairable => "Appending is not safe until it is repaired.",
             (false, _) => "Appending is not safe.",
         });
-        if report.steps == 0 && report.recoverable_steps.is_empty() && !report.safe_to_append {
+        if report.stepless && !report.safe_to_append {
             out.line(
                 "If the job was killed in its first step, remove the dataset or write it anew.",
             );

@@ -24,7 +24,7 @@ pub(crate) fn admit(
         return Err(refuse_with(interrupted));
     }
     let plan = Plan::new(files, &Hints::default())?;
-    let remedy = if plan.steps() == 0 && plan.stranded.is_none() { RESTART } else { REMEDY };
+    let remedy = if plan.is_stepless() { RESTART } else { REMEDY };
     let refuse = |damage: Error| refuse_with(damage.and(remedy));
     if steps.is_none() && plan.is_unbegun()? {
         return Ok(None);

@@ -70,6 +70,8 @@ pub struct Report {
     /// Whether a repair was interrupted. Until it is finished or undone, there may be more steps
     /// than this report has.
     pub repair_interrupted: bool,
+    /// Whether the metadata has no step at all, as after a kill in the first one.
+    pub stepless: bool,
 }
 
 impl Report {
@@ -232,6 +234,7 @@ impl<'a> Check<'a> {
             }
             false => report.whole_steps.clone(),
         };
+        report.stepless = plan.is_stepless();
         report.repairable = plan.obstacle(&report.recoverable_steps).is_none();
         report.safe_to_append = match &plan.as_indexed {
             Ok(_) => report.is_sound() && !report.findings.iter().any(hinders_adios2),

@@ -72,6 +72,10 @@ fn the_writer_was_killed_in_its_first_step() {
     insta::assert_snapshot!(survivors(&dataset, &[], &[], Append::Refused));
     let open = |mode| Run::SIMPLE.options().mode(mode).open_store(dataset.clone());
     assert!(open(Mode::Append).unwrap_err().message().contains("create it anew"));
+    assert!(
+        check(&dataset).stepless
+            && !check(&changed(&unclosed(1), FileName::Index, Vec::clear)).stepless
+    );
     open(Mode::Create).unwrap();
 }
 

@@ -212,6 +212,11 @@ impl Plan {
         }
     }
 
+    /// Whether neither the index nor `md.0` has a step, in whatever state.
+    pub fn is_stepless(&self) -> bool {
+        self.steps() == 0 && self.stranded.is_none()
+    }
+
     /// Whether no byte of a step is there, so that starting anew destroys nothing. What a writer
     /// leaves that is killed in its first step looks just like a dataset that has lost its metadata.
     pub fn is_unbegun(&self) -> Result<bool> {
@@ -229,7 +234,7 @@ impl Plan {
             (has_empty_index && matches!(file, FileName::Index | FileName::Layouts))
                 || files.length(file).is_ok_and(|length| length == 0)
         };
-        let is_unbegun = self.steps() == 0 && files.list()?.into_iter().all(holds_nothing);
+        let is_unbegun = self.is_stepless() && files.list()?.into_iter().all(holds_nothing);
         self.view.require_read().map(|()| is_unbegun)
     }
 
