@@ -111,11 +111,17 @@ fn zeroed_statistics_are_blamed_on_the_metadata_and_cost_no_block() {
     for report in [crate::check(&dataset), with_data(dataset.clone())] {
         assert_eq!(report.findings[0].problem.file(), Some(FileName::Metadata));
     }
-    let copy = Memory::default();
-    let report = Salvage::new().partial(true).run_store(dataset, copy.clone()).unwrap();
-    assert!(matches!(&report.missing[..], [only] if matches!(only.what, What::Statistics(..))));
-    assert_eq!(copy.files()[&DATA], sound.files()[&DATA]);
-    assert_eq!(with_data(copy).verified_blocks, 200);
+    let to_the_end = changed(&sound, FileName::Metadata, |bytes| {
+        bytes.truncate(6144);
+        bytes.resize(12288, 0);
+    });
+    for dataset in [dataset, to_the_end] {
+        let copy = Memory::default();
+        let report = Salvage::new().partial(true).run_store(dataset, copy.clone()).unwrap();
+        assert!(matches!(&report.missing[..], [only] if matches!(only.what, What::Statistics(..))));
+        assert_eq!(copy.files()[&DATA], sound.files()[&DATA]);
+        assert_eq!(with_data(copy).verified_blocks, 200);
+    }
 }
 
 #[test]

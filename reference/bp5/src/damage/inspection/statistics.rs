@@ -64,6 +64,14 @@ pub(super) fn reassign(examined: &mut Examined) {
                 flaw.problem = flaw.problem.clone().and(hint);
             }
         }
+        if is_zeroed && spoiled_ranks.is_empty() {
+            // It is now known what these zeros cost, even if they run on into the next step.
+            examined.flaws.retain(|Flaw { scope, problem, .. }| {
+                !matches!(scope, Scope::Step | Scope::Attributes)
+                    || problem.file() != Some(FileName::Metadata)
+                    || problem.offset().is_none_or(|offset| !bytes.contains(&offset))
+            });
+        }
         for rank in spoiled_ranks.into_iter().filter(|_| is_zeroed) {
             let problem = zeroed(&format!("statistics and more of rank {rank} are"));
             examined.add(Scope::Rank(rank), problem.within(format!("step {}", examined.number)));
