@@ -1,9 +1,12 @@
 //! Where the steps of a dataset lie that has lost its index, and more.
 
+use bp5::check::Check;
+use bp5::repair::Repair;
+use bp5::salvage::Salvage;
 use bp5::store::Memory;
 use bp5::{FileName, Placement, Reader, Selection, WriterOptions};
 
-use crate::run::{Run, readable, salvaged};
+use crate::run::{Run, readable, repaired, salvaged};
 use crate::{changed, check, golden, shortened};
 
 const DATA: FileName = FileName::Data(0);
@@ -14,7 +17,9 @@ fn unindexed(dataset: &Memory) -> Memory {
 
 /// The bytes of every variable of every step that a salvage saves.
 fn saved(dataset: &Memory) -> Vec<Vec<Vec<u8>>> {
-    let reader = Reader::from_store(salvaged(dataset).unwrap().0).unwrap();
+    let copy = Memory::default();
+    Salvage::new().keep_numbers(false).run_store(dataset.clone(), copy.clone()).unwrap();
+    let reader = Reader::from_store(copy).unwrap();
     let bytes = |(_, variable): (&str, bp5::Result<bp5::Variable>)| {
         Vec::from_iter(variable.unwrap().read_bytes(&Selection::all()).unwrap())
     };
@@ -62,4 +67,15 @@ fn the_flushes_of_warpx_are_found_by_the_statistics() {
         let sound = golden(&format!("warpx-26.10/x86_64-linux/{name}"));
         assert!(saved(&unindexed(&sound)) == saved(&sound), "{name}");
     }
+}
+
+/// The fields of step 0 are all zeros, so it does not show just where among them the others flush.
+#[test]
+fn a_flush_is_not_taken_over_from_a_step_that_cannot_show_it() {
+    let sound = unindexed(&golden("warpx-26.10/x86_64-linux/variable-based"));
+    let dataset = changed(&sound, DATA, |data| data[57344..61440].fill(0));
+    let mended = repaired(&dataset, Repair::new().drop_lost(true)).unwrap();
+    assert!(Check::new().data(true).run_store(mended).unwrap().is_sound());
+    let all = saved(&sound);
+    assert!(saved(&dataset) == [all[0].clone(), all[2].clone()]);
 }

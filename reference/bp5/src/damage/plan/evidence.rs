@@ -21,7 +21,7 @@ pub(super) enum Evidence {
     For,
 }
 
-/// Weighs the first and the last block of each rank that could tell.
+/// Weighs the first and the last block of each rank that could tell. A few others have a veto.
 pub(super) fn of_blocks(loads: &[Load<'_>], extents: &Extents, is_thorough: bool) -> Evidence {
     let of_rank = |(load, extents): (&Load<'_>, &Vec<(u64, Range<u64>)>)| {
         let weigh = |at: usize| of_block(load.blocks[at], &extents[at], is_thorough);
@@ -30,13 +30,14 @@ pub(super) fn of_blocks(loads: &[Load<'_>], extents: &Extents, is_thorough: bool
         };
         let ends = outermost(&load.blocks, could_tell);
         let evidence = ends.iter().map(|&at| weigh(at)).min().unwrap_or(Evidence::Silent);
-        // A block of equal elements also matches when it is shifted, so others have a veto.
-        let mut varied =
-            outermost(&load.blocks, is_varied).into_iter().filter(|at| !ends.contains(at));
-        match evidence == Evidence::Against || varied.any(|at| weigh(at) == Evidence::Against) {
-            true => Evidence::Against,
-            false => evidence,
-        }
+        let is_refuted = || {
+            let (doubts, is_unclear) = doubts(&load.blocks, extents);
+            let weigh =
+                |at: usize| of_block(load.blocks[at], &extents[at], is_thorough || is_unclear);
+            let mut unread = doubts.into_iter().filter(|at| is_unclear || !ends.contains(at));
+            unread.any(|at| weigh(at) == Evidence::Against)
+        };
+        if evidence == Evidence::Against || is_refuted() { Evidence::Against } else { evidence }
     };
     let mut found = None;
     for evidence in
@@ -48,6 +49,21 @@ pub(super) fn of_blocks(loads: &[Load<'_>], extents: &Extents, is_thorough: bool
         }
     }
     found.unwrap_or(Evidence::Silent)
+}
+
+/// The blocks that would show a flush in the wrong place: the outermost of each unbroken run, but
+/// for those of equal elements, which also match when shifted. Also whether one of those lies
+/// beside padding, where it could be taken for it.
+fn doubts(blocks: &[Block<'_>], extents: &[(u64, Range<u64>)]) -> (Vec<usize>, bool) {
+    let shift = |at: usize| extents[at].1.start.wrapping_sub(blocks[at].location());
+    let breaks: Vec<_> = (1..blocks.len()).filter(|&at| shift(at) != shift(at - 1)).collect();
+    let is_unclear = breaks.iter().any(|&at| !blocks[at - 1..=at].iter().all(is_varied));
+    let starts = [0].into_iter().chain(breaks.iter().copied());
+    let runs = starts.zip(breaks.iter().copied().chain([blocks.len()]));
+    let of_run = |(start, end): (usize, usize)| {
+        outermost(&blocks[start..end], is_varied).into_iter().map(move |at| start + at)
+    };
+    (runs.flat_map(of_run).collect(), is_unclear)
 }
 
 /// The statistics of those blocks that [`of_blocks`] weighs and that could tell one step from another.

@@ -61,7 +61,10 @@ impl Steps<'_> {
             let data = *zeros_end.get_or_insert_with(|| self.first_data(file, first, limit));
             for (at, flushes) in places.clone().into_iter().filter(|_| number > 0) {
                 let stripe = at.checked_next_multiple_of(STRIPE_BYTES)?;
-                places.entry(stripe).or_insert_with(|| [flushes, vec![number]].concat());
+                // Among zeros any flush will do. The latest is likeliest to suit other steps too.
+                if places.get(&stripe).is_none_or(|other| other.len() > flushes.len()) {
+                    places.insert(stripe, [flushes, vec![number]].concat());
+                }
             }
 
             let end = |at: u64| at.saturating_add(block.stored_length());

@@ -18,6 +18,9 @@ impl Steps<'_> {
         let (limits, mut seen) = (self.limits(gap.end), HashSet::new());
         let mut habits: Vec<_> =
             self.habits(gap.clone()).into_iter().map(|habit| (habit, ends.clone())).collect();
+        let is_blank = |(file, bytes): &(u64, Range<u64>)| {
+            evidence::is_blank(&self.reader.dataset.files, *file, bytes)
+        };
         for number in gap.clone() {
             let play = |loads: &[Load<'_>]| {
                 // Data that stays the same from step to step would match at another step's place.
@@ -28,7 +31,7 @@ impl Steps<'_> {
                 let (mut tried, mut proven) = (Vec::new(), Vec::new());
                 habits.retain_mut(|(habit, ends)| {
                     let metadata = self.found[number].step.record.metadata.clone();
-                    let Some(Laid { step, .. }) = habit.lay(loads, metadata, ends) else {
+                    let Some(Laid { step, padding }) = habit.lay(loads, metadata, ends) else {
                         return false;
                     };
                     let fits = |extents: &_| habit::fit(extents, &Positions::new(), &limits);
@@ -41,7 +44,10 @@ impl Steps<'_> {
                     let can_tell = number > gap.start && files().all(|file| marked.contains(file));
                     if can_tell && !tried.contains(&extents) {
                         let weigh = |is_thorough| evidence::of_blocks(loads, &extents, is_thorough);
-                        if weigh(false) != Evidence::Against && weigh(true) == Evidence::For {
+                        if padding.iter().all(is_blank)
+                            && weigh(false) != Evidence::Against
+                            && weigh(true) == Evidence::For
+                        {
                             proven.push(step);
                         }
                         tried.push(extents);
