@@ -113,6 +113,23 @@ def test_warpx_keeps_its_iterations_after_a_gap(tmp_path: Path, access: pmd.Acce
     assert [item for item in found.items() if item[1]] == [first, last]
 
 
+@each_access
+@pytest.mark.parametrize("options", [[], ["--renumber"]])
+@pytest.mark.parametrize("page, lost", [(0, 0), (6, 3)])
+def test_a_zeroed_page_of_metadata_costs_only_its_own_iteration(
+    tmp_path: Path, access: pmd.Access, options: list[str], page: int, lost: int
+) -> None:
+    path = Path(shutil.copytree(WARPX / "variable-based.bp", tmp_path / "run.bp5"))
+    expected = read(path, access)
+    del expected[lost]
+    with open(path / "md.0", "r+b") as metadata:
+        metadata.seek(4096 * page)
+        metadata.write(bytes(4096))
+    bp5("salvage", *options, path, tmp_path / "saved.bp5")
+    found = read(tmp_path / "saved.bp5", access)
+    assert {number: meshes for number, meshes in found.items() if meshes} == expected
+
+
 def test_a_single_step_that_is_8_bytes_short_keeps_its_meshes(tmp_path: Path) -> None:
     path = Path(shutil.copytree(WARPX / "file-based.bp", tmp_path / "run.bp5"))
     expected = read(path, pmd.Access.read_only)
