@@ -37,7 +37,12 @@ pub fn losses(out: &mut Terminal, report: &Report) {
             What::Blocks(name, blocks) => {
                 format!("of {name:?}, {}", words::numbered("block", blocks))
             }
+            What::Statistics(name, blocks) => format!(
+                "of {name:?}, the statistics of {}, whose data is kept unverified",
+                words::numbered("block", blocks)
+            ),
             What::Rank(rank) => format!("all that rank {rank} wrote"),
+            What::Attributes => "attributes that it set".into(),
             _ => "a part".into(),
         };
         out.line(format_args!("missing from step {step}: {what}: {reason}"));
@@ -84,6 +89,18 @@ pub fn consequences(out: &mut Terminal, report: &Report) {
     );
     if report.may_lack_attributes {
         out.line("Any attribute that an unreadable step set is missing, or has its older value.");
+    }
+    let stand_in =
+        |(step, iteration): &(usize, u64)| format!("step {step} as iteration {iteration}");
+    names(
+        out,
+        "Steps whose openPMD iteration is lost, and which show as an empty one with an unused number",
+        &Vec::from_iter(report.stand_in_iterations.iter().map(stand_in)),
+    );
+    if report.is_no_longer_openpmd {
+        out.line(
+            "openPMD-api will not open this: /openPMD and the series' other attributes are lost. ADIOS2 and bp5 read its variables.",
+        );
     }
     if report.unflattened {
         out.line(

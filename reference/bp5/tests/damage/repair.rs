@@ -159,3 +159,44 @@ fn undo_restores_every_byte_unless_the_dataset_has_moved_on() {
     assert_eq!(undo(&folder).unwrap_err().kind(), ErrorKind::Conflict);
     assert_eq!(Reader::open(&folder).unwrap().step_count(), 3);
 }
+
+#[test]
+fn steps_beyond_a_hole_in_the_metadata_are_no_tail() {
+    // Each step has 200 bytes of md.0. The last hole spares the table of its step.
+    for hole in [500..900, 400..600, 624..700] {
+        for sound in [Run::SIMPLE.dataset(8), unclosed(8)] {
+            let dataset = shortened(&sound, FileName::Index, 6 * 41);
+            let dataset = changed(&dataset, FileName::Metadata, |it| it[hole.clone()].fill(0));
+            let report = check(&dataset);
+            assert!(!report.repairable && !report.safe_to_append, "{hole:?}");
+            assert!(repaired(&dataset, Repair::new()).is_none(), "{hole:?}");
+            assert!(repaired(&dataset, Repair::new().drop_lost(true)).is_some(), "{hole:?}");
+            Run::SIMPLE.options().mode(Mode::Append).open_store(dataset).unwrap_err();
+        }
+    }
+}
+
+#[test]
+fn nothing_goes_by_the_files_of_an_interrupted_repair() {
+    let dataset = changed(&Run::SIMPLE.dataset(5), FileName::Metadata, |it| it[400..500].fill(0));
+    let (folder, elsewhere) = (on_disk(&dataset), tempfile::tempdir().unwrap());
+    let journal = Repair::new().drop_lost(true).run(&folder).unwrap().backup.unwrap();
+    // As a kill leaves it just before the new index is in place.
+    fs::rename(journal, folder.path().join("repair.pending")).unwrap();
+    let interim = &shortened(&unclosed(5), FileName::Index, 3 * 41).files()[&FileName::Index];
+    fs::write(folder.path().join("md.idx"), interim).unwrap();
+
+    let report = bp5::check::Check::new().run(&folder).unwrap();
+    assert!(report.repair_interrupted && report.repairable);
+    assert!(!report.is_sound() && !report.safe_to_append);
+    let refusals = [
+        bp5::salvage::Salvage::new().run(&folder, elsewhere.path().join("copy")).unwrap_err(),
+        Run::SIMPLE.options().mode(Mode::AppendAfter(1)).open(&folder).unwrap_err(),
+    ];
+    assert!(refusals.iter().all(|refusal| refusal.message().contains("repair.pending")));
+    for dry_run in [true, false] {
+        let report = Repair::new().dry_run(dry_run).run(&folder).unwrap();
+        assert!(report.was_interrupted && report.obstacle.is_none());
+    }
+    assert_eq!(Reader::open(&folder).unwrap().variables().unwrap()["v"].steps, [0, 1, 3, 4]);
+}

@@ -4,10 +4,13 @@
 
 mod evidence;
 mod files;
+mod flushes;
 mod habit;
 mod positions;
 mod rebuild;
 mod records;
+mod resume;
+mod stranded;
 
 use std::ops::Range;
 
@@ -46,6 +49,8 @@ pub(crate) struct Plan {
     cause: Error,
     /// Why there may have been later steps, which cannot even be counted.
     pub uncounted: Option<Error>,
+    /// That `md.0` does hold later steps, beyond a hole.
+    pub stranded: Option<Error>,
 }
 
 impl Plan {
@@ -81,11 +86,14 @@ impl Plan {
         let damage = as_indexed.as_ref().err().or(reader.damage()).cloned();
         let witness = Witness::of(&reader.dataset.files, reader.byte_order())?;
         let Count { steps: mut found, is_complete } = records::count(&reader.index, witness)?;
-        let is_spent =
-            found.last().map_or(0, |last| last.step.record.metadata.end) == witness.length;
+        let end = found.last().map_or(0, |last| last.step.record.metadata.end);
+        let is_spent = end == witness.length;
+        // What follows a second writer's record is that writer's, or mixed with it.
+        let may_go_on = end < witness.length && reader.index.overwritten.0.is_empty();
+        let stranded = if may_go_on { stranded::find(&reader, end)? } else { None };
 
         // A writer that is killed in a commit leaves one step without a record. It never happened.
-        let was_killed = !reader.is_closed() && damage.is_none();
+        let was_killed = !reader.is_closed() && damage.is_none() && stranded.is_none();
         let is_uncommitted = |found: &[Found]| matches!(found, [.., before, last] if before.trust != Trust::Unplaced && last.trust == Trust::Unplaced);
         let committed = reader.index.steps.len();
         if was_killed && found.len() == committed + 1 && is_uncommitted(&found) {
@@ -106,6 +114,7 @@ impl Plan {
             problem.at(FileName::Index, as_indexed.as_ref().map_or(0, |reader| reader.index.end()))
         };
         let uncounted = damage.clone().filter(|_| !is_complete || (is_header_assumed && !is_spent));
+        let uncounted = stranded.clone().or(uncounted);
         let cause = damage.unwrap_or_else(lagging);
         Ok(Self {
             view,
@@ -117,6 +126,7 @@ impl Plan {
             found,
             cause,
             uncounted,
+            stranded,
         })
     }
 
@@ -193,6 +203,7 @@ impl Plan {
             (_, Some(step)) => {
                 Some(format!("step {step} may be intact, but where its data lies is not certain"))
             }
+            _ if self.stranded.is_some() => self.stranded.as_ref().map(Error::to_string),
             (None, _) => Some("no step is whole".into()),
             (Some(last), _) if last.start > 0 => {
                 Some(format!("step {leading} is damaged, and whole steps follow it"))
@@ -201,28 +212,29 @@ impl Plan {
         }
     }
 
-    /// Whether the files are what a writer leaves that stops before its first step is in `md.0`.
+    /// Whether neither the index nor `md.0` has a step, in whatever state.
+    pub fn is_stepless(&self) -> bool {
+        self.steps() == 0 && self.stranded.is_none()
+    }
+
+    /// Whether no byte of a step is there, so that starting anew destroys nothing. What a writer
+    /// leaves that is killed in its first step looks just like a dataset that has lost its metadata.
     pub fn is_unbegun(&self) -> Result<bool> {
         let files = self.view.files();
         let length = |file| files.length_if_present(file);
-        let is_unbegun = match (length(FileName::Index)?, length(FileName::Metadata)?) {
-            _ if self.steps() > 0 => false,
-            (Some(index), Some(metadata)) => {
-                let witness = Witness::of(&files, self.reader.byte_order())?;
-                // Garbage claims more than any step has.
-                let is_torn = witness
-                    .word(0)
-                    .is_none_or(|claimed| (metadata - 7..1 << 48).contains(&claimed));
-                let is_open =
-                    || self.as_indexed.as_ref().is_ok_and(|reader| reader.damage().is_none());
-                is_torn && (index < HEADER_LENGTH || is_open())
+        let has_empty_index = match (length(FileName::Index)?, length(FileName::Metadata)?) {
+            (Some(index), Some(_)) => {
+                index < HEADER_LENGTH
+                    || self.as_indexed.as_ref().is_ok_and(|reader| reader.damage().is_none())
             }
             // A writer creates these two before it writes to any file.
-            _ => files
-                .list()?
-                .into_iter()
-                .all(|file| files.length(file).is_ok_and(|length| length == 0)),
+            _ => false,
         };
+        let holds_nothing = |file| {
+            (has_empty_index && matches!(file, FileName::Index | FileName::Layouts))
+                || files.length(file).is_ok_and(|length| length == 0)
+        };
+        let is_unbegun = self.is_stepless() && files.list()?.into_iter().all(holds_nothing);
         self.view.require_read().map(|()| is_unbegun)
     }
 

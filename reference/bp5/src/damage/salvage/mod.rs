@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use super::inspection::Meter;
 use super::plan::{Hints, Plan};
+use super::repair;
 use super::rewrite::{self, Choices};
 use crate::check::Progress;
 use crate::store::{Directory, Files, Store};
@@ -36,6 +37,12 @@ pub struct Report {
     /// Whether a kept step follows a lost one whose attributes do not read, so that it may lack an
     /// attribute or have an older value.
     pub may_lack_attributes: bool,
+    /// Whether the source is an openPMD series that has lost the attributes which make it one, so
+    /// that openPMD-api does not open what is kept.
+    pub is_no_longer_openpmd: bool,
+    /// Each step of an openPMD series that has lost the number of its iteration, and the unused
+    /// number that it is given, since it would otherwise hide the iteration before it.
+    pub stand_in_iterations: Vec<(usize, u64)>,
     /// Whether the source showed its steps as one and the destination does not, since the blocks of
     /// the lost steps would read as holes.
     pub unflattened: bool,
@@ -80,6 +87,11 @@ pub enum What {
     Variable(String),
     /// These runs of a variable's blocks. They stay as empty blocks.
     Blocks(String, Vec<Range<usize>>),
+    /// The statistics of these runs of a variable's blocks. The blocks stay, with statistics that are
+    /// worked out anew, so nothing has verified their data.
+    Statistics(String, Vec<Range<usize>>),
+    /// Some or all of the attributes that it set. Their names are lost with them.
+    Attributes,
 }
 
 impl Report {
@@ -89,7 +101,8 @@ impl Report {
     }
 }
 
-/// A salvage, to be run on a dataset. It never changes the source.
+/// A salvage, to be run on a dataset. It never changes the source. A source whose repair was
+/// interrupted is [`ErrorKind::Conflict`].
 ///
 /// ```no_run
 /// let report = bp5::salvage::Salvage::new().run("killed.bp", "saved.bp")?;
@@ -200,7 +213,9 @@ impl<'a> Salvage<'a> {
     }
 
     fn plan(&self, source: impl Store + 'static) -> Result<Plan> {
-        let plan = Plan::new(&Files(Arc::new(source)), &self.hints)?;
+        let source = Files(Arc::new(source));
+        repair::require_uninterrupted(&source)?;
+        let plan = Plan::new(&source, &self.hints)?;
         let (first, steps) = (self.choices.steps.start, plan.steps());
         match &plan.as_indexed {
             Err(damage) if steps == 0 => Err(damage.clone()),
