@@ -44,7 +44,9 @@ check_benchmark() { "$folder/benchmark" && python3 reference/python/examples/ben
 
 check_suite() {
     local adapter='python3 conformance/adapters/python --module bp5'
-    "$folder/bp5-conformance" --filter device --filter '*cuda*' --out "$work/report" \
+    # Each process has a CUDA context, which is slow to make and takes much of the card's memory.
+    "$folder/bp5-conformance" --jobs 3 --timeout 120 --memory-limit 0 \
+        --filter device --filter '*cuda*' --out "$work/report" \
         --impl reference --impl plain \
         --adapter "$adapter --device cupy --name python-cupy" \
         --adapter "$adapter --host torch --device torch --name python-torch" \
