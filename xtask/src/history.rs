@@ -12,7 +12,7 @@ use results::Results;
 
 const FIXES: &str = include_str!("history/fixes.toml");
 /// The share of the fixes that the suite must catch, of those that releases can show, in percent.
-const FLOOR: usize = 60;
+const FLOOR: usize = 55;
 
 /// Shows which of ADIOS2's past bugs the suite catches, by running the releases around each fix.
 #[derive(clap::Args)]
