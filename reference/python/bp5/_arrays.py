@@ -75,6 +75,9 @@ def _export(content: Any, is_destination: bool) -> Array | NDArray[Any]:
         return _by_dlpack(content) if view is None else _by_buffer_protocol(np.asarray(view))
     # Only from version 3 on does the interface name a stream. DLPack always has.
     if interface["version"] >= 3 or not hasattr(content, "__dlpack__"):
+        # Numba's interface calls a broadcast array packed, and only the array itself knows better.
+        if interface.get("strides") is None and 0 in (strides := getattr(content, "strides", ())):
+            interface = {**interface, "strides": strides}
         return Array.from_cuda_interface(content, interface)
     # DLPack could not say so before version 1, which is what JAX speaks.
     if is_destination and interface["data"][1]:

@@ -67,6 +67,14 @@ def test_a_description_is_checked_before_the_gpu_is_touched(path, changes, error
         read_into(path, described(**changes))
 
 
+def test_a_broadcast_array_is_not_taken_for_packed_though_its_interface_says_so(path):
+    write(path, np.zeros(3))
+    like_numba = described(strides=None)
+    like_numba.strides = (0,)
+    with pytest.raises(ValueError, match="overlaps itself"):
+        read_into(path, like_numba)
+
+
 def test_an_empty_array_needs_no_gpu(path):
     write(path, described(shape=(0, 2), data=(0, False)))
     assert read(path).shape == (0, 2)

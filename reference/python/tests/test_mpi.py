@@ -39,7 +39,9 @@ def check_heat(module, path):
 def run_example(path, writer, reader):
     mpiexec(3, HEAT, "write", path, "--arrays", writer)
     check_heat(bp5, path)
-    assert mpiexec(2, HEAT, "read", path, "--arrays", reader).splitlines() == [
+    # Numba resets the terminal's colours as it exits.
+    printed = mpiexec(2, HEAT, "read", path, "--arrays", reader).replace("\x1b[0m", "")
+    assert printed.splitlines() == [
         f"step {number}: total {step.sum()}, hottest {step.max()}"
         for number, step in enumerate(expected_steps())
     ]
