@@ -38,6 +38,11 @@ impl<'a> Witness<'a> {
         std::iter::successors(step_at(start), move |step| step_at(step.end))
     }
 
+    /// Whether a write of this step stopped at `at`, and a restart filled the file from there.
+    fn was_torn_at(&self, step: &Range<u64>, at: u64) -> bool {
+        step.contains(&at) && self.steps_from(at).last().is_some_and(|last| last.end == self.length)
+    }
+
     /// Whether the bytes that a record names hold a step of its ranks.
     pub fn confirms(&self, record: &StepRecord) -> bool {
         self.table(&record.metadata, record.ranks()).is_some()
@@ -166,7 +171,10 @@ impl<'a> Scan<'a> {
             let error = cut_short(FileName::Metadata, self.witness.length, step.clone());
             return Err(error.within(format_args!("step {}", self.before.len() + self.steps.len())));
         }
-        let is_step = |found: Range<u64>| self.witness.table(&found, record.ranks()).is_some();
+        let is_step = |found: Range<u64>| {
+            self.witness.table(&found, record.ranks()).is_some()
+                && !self.witness.was_torn_at(&found, step.start)
+        };
         if step.start > free && self.witness.steps_from(free).next().is_some_and(is_step) {
             return Err(self.blame(offset, misplaced("its step is not the next one in md.0")));
         }

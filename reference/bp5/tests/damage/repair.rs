@@ -100,6 +100,28 @@ fn steps_appended_after_an_uncommitted_one_are_all_kept() {
 }
 
 #[test]
+fn so_are_those_appended_to_a_step_that_was_torn_in_the_metadata() {
+    let (sound, record_of) = (Run::SIMPLE.dataset(6), |step: usize| 64 + 41 + 41 * step);
+    let position_of = |step| record_of(step) + 9..record_of(step) + 17;
+    let start = |step| {
+        u64::from_ne_bytes(sound.files()[&FileName::Index][position_of(step)].try_into().unwrap())
+    };
+    for lost in [5, 48] {
+        let end = start(4) as usize;
+        let torn = changed(&sound, FileName::Metadata, |steps| drop(steps.drain(end - lost..end)));
+        let dataset = changed(&torn, FileName::Index, |index| {
+            for step in [4, 5] {
+                let moved = start(step) - lost as u64;
+                index[position_of(step)].copy_from_slice(&moved.to_ne_bytes());
+            }
+            index.drain(record_of(3)..record_of(4));
+        });
+        assert_eq!(readable(&salvaged(&dataset).unwrap().0), [0, 1, 2, 4, 5], "{lost}");
+        assert_eq!(readable(&repaired(&dataset, Repair::new()).unwrap()), [0, 1, 2, 4, 5]);
+    }
+}
+
+#[test]
 fn a_step_before_whole_ones_is_given_up_only_when_asked() {
     let dataset = changed(&Run::RICH.dataset(4), FileName::Data(1), |data| data[32..40].fill(0));
     assert!(repaired(&dataset, Repair::new().data(true)).is_none());
