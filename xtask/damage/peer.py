@@ -9,6 +9,7 @@ import signal
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import mpi4py
@@ -72,10 +73,18 @@ def digest(stream: Any, name: str, facts: dict[str, str]) -> str:
     if facts["Shape"] or facts["SingleValue"] == "true":
         pieces = [stream.read(name)]
     else:
-        blocks = enumerate(stream.engine.blocks_info(name, stream.current_step()))
-        filled = [number for number, block in blocks if "0" not in block["Count"].split(",")]
-        pieces = [stream.read(name, block_id=number) for number in filled]
+        pieces = [stream.read(name, block_id=number) for number in filled_blocks(stream, name)]
     return f"{name}={zlib.crc32(b''.join(np.asarray(piece).tobytes() for piece in pieces)):08x}"
+
+
+def filled_blocks(stream: Any, name: str) -> list[int]:
+    """Not by `blocks_info`, which fails to make text of the minimum of an empty block of bytes."""
+    variable, counts = stream.inquire_variable(name), list[list[int]]()
+    with suppress(ValueError):
+        while True:
+            variable.set_block_selection(len(counts))
+            counts.append(variable.count())
+    return [number for number, count in enumerate(counts) if 0 not in count]
 
 
 def apart(work: Callable[[str], list[str]], path: str) -> str:

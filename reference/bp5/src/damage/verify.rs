@@ -107,11 +107,11 @@ fn see(block: Block<'_>, file: FileName, bytes: Range<u64>) -> Result<Option<See
     Ok(Some(seen))
 }
 
-/// An operator of the future would keep to the header that all have: its third and fourth byte are 0.
+/// An operator that we cannot decode keeps to the header that all have: its third and fourth byte are 0.
 fn unless_garbage(problem: Error, payload: &[u8]) -> Error {
     match (problem.file().zip(problem.offset()), payload) {
-        (Some((file, offset)), &[number, _, third, fourth, ..])
-            if operators::name(number).starts_with("number") && [third, fourth] != [0, 0] =>
+        (Some((file, offset)), &[_, _, third, fourth, ..])
+            if problem.kind() == ErrorKind::Unsupported && [third, fourth] != [0, 0] =>
         {
             Error::damaged(Rule::Payload, "its payload has no operator's header").at(file, offset)
         }

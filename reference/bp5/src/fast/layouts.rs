@@ -70,7 +70,27 @@ impl Layouts {
                 Err(error) => return Err(error),
             }
         }
+        if state.tail.is_some() {
+            self.retract_spoiled(&mut state)?;
+        }
         Ok((state.end, state.tail.clone()))
+    }
+
+    /// Damage that begins inside an entry may leave one that decodes, and shows only in the next.
+    fn retract_spoiled(&self, state: &mut State) -> Result<()> {
+        let last = state.descriptions.iter().find(|(_, range)| range.end == state.end);
+        let Some((&id, range)) = last else { return Ok(()) };
+        let (start, bytes) = (range.start, self.files.read(FileName::Layouts, range.clone())?);
+        let Ok(layout) = Layout::decode(self.cursor(&bytes, start)) else { return Ok(()) };
+        let next = self.files.read(FileName::Layouts, state.end..state.end + 8);
+        let is_begun = |word: Vec<u8>| self.byte_order.unsigned(&word) == LayoutId::LENGTH;
+        if !next.map_or(true, is_begun) && !id.is_hash_of(&bytes[..layout.length as usize]) {
+            state.descriptions.remove(&id);
+            state.end = start - FRAME_LENGTH;
+            let message = "damage begins inside this layout, which does not hash to its ID";
+            state.tail = Some(Error::damaged(Rule::LayoutId, message).at(FileName::Layouts, start));
+        }
+        Ok(())
     }
 
     /// Whether a layout is there twice, which is the trace that ADIOS2 leaves when it appends.

@@ -131,3 +131,42 @@ fn blocks_that_hold_only_zeros_are_sound_and_changes_to_them_are_in_the_data() {
     let report = with_data(changed(&sound, DATA, |data| data[512..1024].fill(0x55)));
     assert!(!report.is_sound() && report.findings.iter().all(|it| it.problem.file() == Some(DATA)));
 }
+
+#[cfg(feature = "bzip2")]
+#[test]
+fn garbage_that_opens_with_the_number_of_an_operator_is_damage() {
+    let sound = Memory::default();
+    let mut writer = WriterOptions::new().open_store(sound.clone()).unwrap();
+    let compressed = Placement::whole().operator(bp5::Operator::Bzip2);
+    writer.put_array("v", &compressed, &vec![1.0; 100]).unwrap();
+    writer.close().unwrap();
+    let with_header = |header: [u8; 4]| {
+        with_data(changed(&sound, DATA, |data| data[..4].copy_from_slice(&header)))
+    };
+    const SZ: u8 = 6;
+    assert!(with_header([SZ, 2, 0, 0]).is_sound());
+    assert!(!with_header([SZ, 0x9c, 0x31, 0xe7]).is_sound());
+}
+
+#[test]
+fn a_layout_in_which_zeros_begin_is_neither_trusted_nor_copied() {
+    let sound = Memory::default();
+    let mut writer = WriterOptions::new().open_store(sound.clone()).unwrap();
+    let mut ends = Vec::new();
+    for name in ["first", "second", "third"] {
+        writer.put_array(name, &Placement::whole(), &vec![1.0]).unwrap();
+        writer.end_step().unwrap();
+        ends.push(sound.files()[&FileName::Layouts].len());
+    }
+    writer.close().unwrap();
+    let second = sound.files()[&FileName::Layouts][..ends[1]].to_vec();
+    let last_filled = second.iter().rposition(|&byte| byte != 0).unwrap();
+    for into in 0..40 {
+        let zero = |bytes: &mut Vec<u8>| bytes[last_filled - into..].fill(0);
+        let dataset = changed(&sound, FileName::Layouts, zero);
+        assert_eq!(crate::whole_steps(&crate::check(&dataset)), [0], "{into}");
+        let copy = Memory::default();
+        Salvage::new().run_store(dataset, copy.clone()).unwrap();
+        assert_eq!(findings(&crate::check(&copy)), "", "{into}");
+    }
+}

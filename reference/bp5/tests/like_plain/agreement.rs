@@ -22,6 +22,8 @@ fn is_deliberate(refusal: &Error) -> bool {
         Some(Rule::StepExtent) => true,
         // It holds a block to its statistics where an append may have refilled a cut with zeros.
         Some(Rule::Statistics) => true,
+        // It holds a layout to its hash where the next entry is damaged.
+        Some(Rule::LayoutId) => true,
         _ => false,
     }
 }
