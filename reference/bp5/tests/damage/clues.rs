@@ -170,3 +170,25 @@ fn a_layout_in_which_zeros_begin_is_neither_trusted_nor_copied() {
         assert_eq!(findings(&crate::check(&copy)), "", "{into}");
     }
 }
+
+#[test]
+fn wide_padding_beside_many_absent_variables_is_no_damage() {
+    let sound = Memory::default();
+    let mut writer = WriterOptions::new().open_store(sound.clone()).unwrap();
+    let mut last_step = 0;
+    for number in 0..20 {
+        last_step = sound.files().get(&FileName::Metadata).map_or(0, Vec::len);
+        writer.put_array(&format!("v{number}"), &Placement::whole(), &vec![1.0]).unwrap();
+        writer.end_step().unwrap();
+    }
+    writer.close().unwrap();
+    // After the step's table, the record's header and the bit field.
+    let data_size = last_step + 24 + 24 + 16;
+    let claiming = |size: u64| {
+        let claim =
+            |bytes: &mut Vec<u8>| bytes[data_size..][..8].copy_from_slice(&size.to_ne_bytes());
+        crate::check(&changed(&sound, FileName::Metadata, claim))
+    };
+    assert!(claiming(32).is_sound());
+    assert!(!claiming(48).is_sound());
+}

@@ -13,6 +13,8 @@ use crate::{Block, Error, FileName, Rule, Variable, VariableKind};
 
 /// The least that a disk loses at once.
 pub(super) const SECTOR_BYTES: u64 = 512;
+/// Some builds of ADIOS2 pad a segment to this, the size of their `max_align_t`.
+const WIDE_PADDING_BYTES: u64 = 32;
 /// Many a sound step ends in fewer zeros than this: the start and location of its last block.
 const TELLING_ZEROS: u64 = 64;
 
@@ -124,8 +126,7 @@ fn has_hole(
     gaps.any(|(end, (next, alignment))| {
         let is_padding = |unit| end.checked_next_multiple_of(unit) == Some(next);
         next.saturating_sub(end) >= PADDING_BYTES + alignment as u64
-            && !is_padding(SECTOR_BYTES)
-            && !is_padding(STRIPE_BYTES)
+            && ![WIDE_PADDING_BYTES, SECTOR_BYTES, STRIPE_BYTES].into_iter().any(is_padding)
             && !is_filled(end)
     })
 }
