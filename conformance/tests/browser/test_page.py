@@ -92,7 +92,7 @@ def test_a_cell_shows_its_failures_in_full(show):
     page = show(SAMPLE)
     page.get_by_title("theirs to ours").click()
     expect(cases(page)).to_have_text(["strided"])
-    expect(field(page, "Rule")).to_contain_text("BUF-1 (required) A buffer of any strides")
+    expect(field(page, "Rule")).to_contain_text("BUF-1 (required) A buffer stores its logical")
     expect(field(page, "At fault")).to_have_text("the writer, theirs")
     expect(field(page, "Expected")).to_have_text("2")
     expect(field(page, "Actual")).to_have_text("1")
