@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs each fuzz target on its corpus and a seeded few inputs more. Usage: ci/libfuzzer.sh [INPUTS]
+# Runs each fuzz target on its corpus and a seeded few inputs more. Usage: ci/fuzz.sh [INPUTS]
 source "$(dirname "$0")/common.sh"
 
 # Optimizing the conformance crate, or a sanitizer, would take longer than the whole run.
