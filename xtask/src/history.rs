@@ -8,11 +8,11 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use xshell::Shell;
 
-use results::Results;
+use results::{Release, Results};
 
 const FIXES: &str = include_str!("history/fixes.toml");
 /// The share of the fixes that the suite must catch, of those that releases can show, in percent.
-const FLOOR: usize = 55;
+const FLOOR: usize = 75;
 
 /// Shows which of ADIOS2's past bugs the suite catches, by running the releases around each fix.
 #[derive(clap::Args)]
@@ -39,6 +39,9 @@ struct Fix {
     fixed_in: Option<String>,
     #[serde(default)]
     api: Api,
+    /// Whether it shows only with AddressSanitizer in the adapter.
+    #[serde(default)]
+    sanitizer: bool,
     #[serde(flatten)]
     test: Test,
 }
@@ -118,7 +121,7 @@ impl History {
 
 impl Log {
     /// Runs each release once, on the cases of the fixes just before and after it.
-    fn run_releases(&self, sh: &Shell) -> Result<BTreeMap<String, Results>> {
+    fn run_releases(&self, sh: &Shell) -> Result<BTreeMap<Release, Results>> {
         let mut wanted = BTreeMap::<_, BTreeSet<_>>::new();
         for fix in &self.fixes {
             if let Test::Cases(globs) = &fix.test {
@@ -127,13 +130,12 @@ impl Log {
                 }
             }
         }
-        let run =
-            |(name, globs): (String, _)| Results::of(sh, &name, &globs).map(|all| (name, all));
+        let run = |(release, globs)| Results::of(sh, &release, &globs).map(|all| (release, all));
         wanted.into_iter().map(run).collect()
     }
 
-    /// The suite's names for the last installable release without a fix, and the first with it.
-    fn around(&self, fix: &Fix) -> Result<[String; 2]> {
+    /// The last installable release without a fix, and the first with it.
+    fn around(&self, fix: &Fix) -> Result<[Release; 2]> {
         let numbers = |release: &str| -> Vec<u32> {
             release.split('.').filter_map(|number| number.parse().ok()).collect()
         };
@@ -142,13 +144,14 @@ impl Log {
             |pair: &&[String]| numbers(&pair[0]) < fixed_in && fixed_in <= numbers(&pair[1]);
         let pair = self.releases.windows(2).find(spans);
         let pair = pair.with_context(|| format!("no releases lie around {}", fix.commit))?;
-        Ok([0, 1].map(|which| fix.api.implementation(&pair[which])))
+        let names = [0, 1].map(|which| fix.api.implementation(&pair[which]));
+        Ok(names.map(|name| Release { name, sanitizer: fix.sanitizer }))
     }
 
     fn finding<'a>(
         &self,
         fix: &'a Fix,
-        results: &BTreeMap<String, Results>,
+        results: &BTreeMap<Release, Results>,
     ) -> Result<Finding<'a>> {
         let globs = match &fix.test {
             Test::Cases(globs) => globs,
@@ -181,6 +184,7 @@ mod tests {
             log.around(fix).unwrap();
         }
         let in_2_12_0 = log.fixes.iter().find(|fix| fix.commit == "2aeb9cbae").unwrap();
-        assert_eq!(log.around(in_2_12_0).unwrap(), ["adios2-2.11.0", "adios2-2.12.1"]);
+        let names = log.around(in_2_12_0).unwrap().map(|release| release.name);
+        assert_eq!(names, ["adios2-2.11.0", "adios2-2.12.1"]);
     }
 }

@@ -29,6 +29,8 @@ public:
             open(arguments);
         else if (call == "BeginStep")
             begin_step(arguments, answer);
+        else if (call == "BeginStepUnlessInOne")
+            begin_step_unless_in_one();
         else if (call == "EndStep")
             engine.EndStep();
         else if (call == "PerformPuts")
@@ -79,6 +81,11 @@ private:
         if (status == Status::OtherError)
             throw std::runtime_error("BeginStep gave OtherError");
         answer << (status == Status::OK ? 0 : status == Status::NotReady ? 1 : 2);
+    }
+
+    void begin_step_unless_in_one() {
+        if (!engine.BetweenStepPairs())
+            engine.BeginStep();
     }
 
     void close() {

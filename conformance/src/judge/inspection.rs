@@ -98,8 +98,11 @@ fn of_index(
     record: &StepRecord,
 ) -> impl Iterator<Item = Mismatch> {
     let files = BTreeSet::from_iter(&map.file_of_rank).len();
-    // ADIOS2's manual leaves the number of files to some ways of aggregating.
-    let is_fixed = !has_parameter(open, "aggregat") && !has_parameter(open, "subfiles");
+    // Some of ADIOS2's parameters set the number of files in their own way, unless they are zero.
+    let is_fixed = open.parameters.iter().all(|(key, value)| {
+        let key = key.to_lowercase();
+        value == "0" || !["aggregator", "subfiles", "rerouting"].iter().any(|it| key.contains(it))
+    });
     // A flush with nothing to write need leave no trace, and a writer may add its own.
     let mut stretches = operations.split(|operation| *operation == WriteOperation::Flush);
     stretches.next_back();

@@ -22,6 +22,7 @@ pub(crate) fn question(request: &Request) -> String {
         Request::Attributes => "listing the attributes".into(),
         Request::Describe(of) => format!("the type and shape of {}", target(of, None)),
         Request::Blocks(of) => format!("the blocks of {}", target(of, None)),
+        Request::ListedShape(of) => format!("the shape listed with {}", target(of, None)),
         Request::Statistics { target: of, block } => {
             format!("the statistics of {}", target(of, *block))
         }

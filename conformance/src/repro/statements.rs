@@ -85,6 +85,9 @@ impl Printer {
                 );
             }
             Call::BeginStep { .. } => body.line(&format!("{engine}.BeginStep();")),
+            Call::BeginStepUnlessInOne => {
+                body.line(&format!("if (!{engine}.BetweenStepPairs()) {engine}.BeginStep();"));
+            }
             Call::EndStep
             | Call::PerformPuts
             | Call::PerformGets

@@ -10,6 +10,7 @@ use super::{Participant, Role, Runner, Stored};
 use crate::judge::{self, Adapters, Failure, Outcome, Pass, Skip, Written};
 use crate::known::{self, Entry};
 use crate::plan::Plan;
+use crate::report::Verdict;
 use crate::scenario::{Author, Case};
 
 /// A first try gets this fraction of the time-out. Hangs that are known cost no more.
@@ -103,8 +104,9 @@ impl<'a> CaseRun<'a> {
                 continue;
             }
             let Attempt { result, dataset, leases } = self.judge(origin, reader, &mut shared)?;
-            // A process serves on only if nothing went wrong in it, and nothing was expected to.
-            if result.is_ok() && self.listed(origin, reader).is_empty() {
+            // A process serves on only if nothing went wrong in it, nor may have unnoticed.
+            let may_crash = |entry: &&Entry| entry.verdicts.contains(&Verdict::Crash);
+            if result.is_ok() && !self.listed(origin, reader).iter().any(may_crash) {
                 writer_is_sound = true;
                 leases.release();
             }

@@ -247,6 +247,8 @@ rules! {
         "A derived variable has the blocks of its inputs, and the values of its expression, in each step that has them all."
     "USE-10" Misuse Recommended
         "A call that cannot be carried out is refused, and spoils no later call."
+    "USE-11" StepState Required("ADIOS2's header `Engine.h`, at `BetweenStepPairs`")
+        "A writer that can say whether it is in a step says so between the beginning and the end of one."
 }
 
 impl Rule {

@@ -1,11 +1,12 @@
 //! A writer, alone or as one rank of several, and the coordinator of those ranks.
 
+use std::ffi::CString;
 use std::path::PathBuf;
 use std::{mem, process};
 
 use bp5::distributed::{self, Member, Part};
 use bp5::{Attribute, Mode, Operator, Placement, Rank, WriterOptions};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyRuntimeWarning, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -15,6 +16,8 @@ use crate::{detached, raise};
 
 /// The extent by which ADIOS2 marks the axis of a joined array.
 const JOINED: u64 = u64::MAX - 1;
+/// How many frames above a put the user's own line is.
+const CALLER: i32 = 4;
 
 /// How a dataset is to be written: `bp5._parameters.Options`.
 #[derive(FromPyObject)]
@@ -78,6 +81,12 @@ impl Writer {
         let placement = match shape.iter().position(|&extent| extent == JOINED) {
             Some(axis) => Placement::joined(axis),
             None if shape.is_empty() => Placement::local(),
+            None if overhangs(&place) => {
+                let message = format!("a block of {name:?} reaches past the shape {shape:?}");
+                let category = py.get_type::<PyRuntimeWarning>();
+                PyErr::warn(py, &category, &CString::new(message)?, CALLER)?;
+                Placement::global(shape, start).may_overhang()
+            }
             None => Placement::global(shape, start),
         };
         let placement = if compress { placement.operator(Operator::Bzip2) } else { placement };
@@ -180,6 +189,12 @@ impl Coordinator {
     fn close(&mut self, py: Python<'_>) -> PyResult<()> {
         self.0.take().map_or(Ok(()), |coordinator| detached(py, || coordinator.abandon()))
     }
+}
+
+/// That is legal, but more often a mistake.
+fn overhangs([shape, start, count]: &[Vec<u64>; 3]) -> bool {
+    let ends = start.iter().zip(count).map(|(start, count)| start.saturating_add(*count));
+    ends.zip(shape).any(|(end, &extent)| end > extent)
 }
 
 fn closed() -> PyErr {

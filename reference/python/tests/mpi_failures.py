@@ -15,7 +15,7 @@ def put(stream, dtype="f8", start=comm.rank):
 
 
 def bad_block(stream, is_culprit):
-    put(stream, start=99 if is_culprit else comm.rank)
+    put(stream, start=2**64 - 1 if is_culprit else comm.rank)
 
 
 def own_exception(stream, is_culprit):

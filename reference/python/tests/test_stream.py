@@ -287,3 +287,12 @@ def test_a_flattened_local_string_reads_as_a_number_does(path):
     with bp5.FileReader(path) as reader:
         assert (reader.read("number").tolist(), reader.read("text")) == ([1], ["1"])
         assert reader.read("text", block_id=0) == ["0"]
+
+
+def test_a_block_past_the_shape_is_stored_with_a_warning(path):
+    with bp5.Stream(path, "w") as stream, pytest.warns(RuntimeWarning, match="past the") as seen:
+        stream.write("v", np.arange(3), [4], [2], [3])
+    assert seen[0].filename == __file__
+    with bp5.FileReader(path) as reader:
+        assert reader.read("v").tolist() == [0, 0, 0, 1]
+        assert reader.read("v", block_id=0).tolist() == [0, 1, 2]

@@ -1,11 +1,25 @@
 //! What one release made of some cases.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use wildmatch::WildMatch;
 use xshell::{Shell, cmd};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release {
+    /// As `--impl` takes it.
+    pub name: String,
+    pub sanitizer: bool,
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.name, if self.sanitizer { " with AddressSanitizer" } else { "" })
+    }
+}
 
 /// The part of `report.json` in which the release took part, with its name left blank.
 #[derive(Deserialize)]
@@ -22,12 +36,15 @@ struct CaseResult {
 }
 
 impl Results {
-    pub fn of(sh: &Shell, name: &str, globs: &BTreeSet<&str>) -> Result<Self> {
-        let folder = sh.create_temp_dir()?;
+    pub fn of(sh: &Shell, release: &Release, globs: &BTreeSet<&str>) -> Result<Self> {
+        let (name, folder) = (&release.name, sh.create_temp_dir()?);
         let (out, filters) = (folder.path(), globs.iter().map(|glob| format!("--filter={glob}")));
-        eprintln!("Running {name}.");
-        let suite =
+        eprintln!("Running {release}.");
+        let mut suite =
             cmd!(sh, "cargo run --quiet --bin bp5-conformance -- --impl {name} --out {out}");
+        if release.sanitizer {
+            suite = suite.arg("--memory-limit=0").env("CXXFLAGS", "-fsanitize=address");
+        }
         let ran = suite.args(filters).ignore_status().output()?;
         // Known failures play no part here, so a run that ends with 1 is as good as one with 0.
         let report = out.join("report.json");

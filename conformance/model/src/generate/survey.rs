@@ -95,7 +95,7 @@ impl Found {
                     Operation::Flush {} => self.note(Trait::Flush, true),
                     Operation::Remove { .. } => self.note(Trait::Remove, true),
                     Operation::Define { .. } => self.note(Trait::Define, true),
-                    Operation::Derive(_) => {}
+                    Operation::Derive(_) | Operation::EnsureStep {} => {}
                 }
             }
         }

@@ -40,6 +40,7 @@ pub(super) fn of_operation(operation: &WriteOperation) -> Vec<Feature> {
         WriteOperation::PutSequence(_) => vec![Feature::LargeBlocks],
         WriteOperation::PerformPuts => Vec::new(),
         WriteOperation::Flush => vec![Feature::Flush],
+        WriteOperation::EnsureStep => vec![Feature::StepState],
         WriteOperation::Define(definition) => of_type(definition.element).into_iter().collect(),
         WriteOperation::Remove { .. } => vec![Feature::RemoveVariables],
         WriteOperation::Derive { .. } => vec![Feature::DerivedVariables],

@@ -49,11 +49,12 @@ pub(super) type Covered<'a> = Result<&'a [Cow<'a, Variable>], String>;
 
 impl ReaderPosition<'_> {
     pub fn questions(&self, ask: &Ask) -> Result<Vec<Exchange>, String> {
-        let plain = self.plain_questions(ask)?;
-        if !ask.is_operation() {
-            return Ok(plain);
-        }
-        plain.into_iter().map(|plain| self.as_operations(ask, plain)).collect()
+        let finish = |plain| match ask.is_operation() {
+            true => self.as_operations(ask, plain),
+            false => Ok(plain),
+        };
+        let definition = ask.define.then(|| self.definition(ask));
+        definition.into_iter().chain(self.plain_questions(ask)?.into_iter().map(finish)).collect()
     }
 
     fn plain_questions(&self, ask: &Ask) -> Result<Vec<Exchange>, String> {
@@ -179,6 +180,10 @@ impl ReaderPosition<'_> {
             Topic::Blocks => {
                 needs.push(Feature::Blocks);
                 (Request::Blocks(target), steps.map(|all| self.blocks(&all[0])))
+            }
+            Topic::ListedShape => {
+                needs.push(Feature::ListedShapes);
+                (Request::ListedShape(target), steps.map(|all| self.description(&all[0])))
             }
             Topic::Statistics => return self.statistics(ask, target, steps, needs),
             _ => return self.get(ask, target, steps, needs),

@@ -54,6 +54,7 @@ impl<'a> RunPlanner<'a> {
             }
             Operation::PerformPuts {} => self.complete(WriteOperation::PerformPuts),
             Operation::Flush {} => self.complete(WriteOperation::Flush),
+            Operation::EnsureStep {} => WriteOperation::EnsureStep,
             Operation::Define { name, element, shape } => WriteOperation::Define(Definition {
                 variable: self.name(name, 0)?,
                 element: element.unwrap_or(Type::F64),

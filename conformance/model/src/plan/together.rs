@@ -3,15 +3,24 @@
 use super::needs;
 use super::questions::{Exchange, ReaderPosition};
 use crate::protocol::{Definition, Feature, Mode, ReadOperation, Reply, Request, Type};
-use crate::scenario::{Ask, Completion};
+use crate::scenario::{Ask, Completion, Refusal};
 
 impl ReaderPosition<'_> {
+    /// Has the reader define the variable that `ask` is about, which it may refuse to do.
+    pub(super) fn definition(&self, ask: &Ask) -> Result<Exchange, String> {
+        let variable = ask.name.clone().ok_or("`define` needs a variable's `name`")?;
+        let shape = ask.count.clone().unwrap_or(vec![1]);
+        let define = ReadOperation::Define(Definition { variable, element: Type::F64, shape });
+        let request = Request::ReadOperations { operations: vec![define] };
+        let (reply, needs) = (Reply::Arrays { arrays: Vec::new() }, vec![Feature::Operations]);
+        self.exchange(Some(Refusal::Allowed), request, Ok(reply), needs, None)
+    }
+
     /// Turns the exchange of a plain `get` into a list of operations, as `ask` has them.
     pub(super) fn as_operations(&self, ask: &Ask, plain: Exchange) -> Result<Exchange, String> {
         let Request::Get(get) = plain.request else {
             return Err(
-                "`mode`, `overload`, `rank`, `define` and `then` are for data that is not large"
-                    .into(),
+                "`mode`, `overload`, `rank` and `then` are for data that is not large".into()
             );
         };
         let (mode, overload) = (ask.mode.unwrap_or_default(), ask.overload.unwrap_or_default());
@@ -25,18 +34,12 @@ impl ReaderPosition<'_> {
         if ask.then == Some(Completion::EndStep) && self.step.is_none() {
             return Err("random access has no step to end".into());
         }
-        let definition = ask.define.then(|| Definition {
-            variable: get.target.variable.clone(),
-            element: Type::F64,
-            shape: ask.count.clone().unwrap_or(vec![1]),
-        });
         let completion = ask.then.map(|then| match then {
             Completion::PerformGets => ReadOperation::PerformGets,
             Completion::EndStep => ReadOperation::EndStep,
         });
         let get = ReadOperation::Get { get: Box::new(get), rank, mode, overload };
-        let operations = [definition.map(ReadOperation::Define), Some(get), completion];
-        let operations = operations.into_iter().flatten().collect();
+        let operations = [get].into_iter().chain(completion).collect();
         let expected = plain.expected.map(|reply| match reply {
             Reply::Array { array } => Reply::Arrays { arrays: vec![array] },
             other => other,

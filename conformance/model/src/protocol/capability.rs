@@ -157,6 +157,10 @@ pub enum Feature {
     ReaderRanks,
     /// Writer: a `configuration` file.
     ConfigurationFiles,
+    /// Writer: the operation `ensure-step`.
+    StepState,
+    /// Reader: the request `listed-shape`.
+    ListedShapes,
 }
 
 impl fmt::Display for Feature {

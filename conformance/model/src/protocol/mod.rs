@@ -61,6 +61,9 @@ pub enum Request {
     Describe(Target),
     /// List an array's blocks in one step. The reply is `blocks`.
     Blocks(Target),
+    /// Give the shape that comes with that list, as listing tools show it. The reply is
+    /// `description`.
+    ListedShape(Target),
     /// Give an array's least and greatest element: of one block of the target's step or, without
     /// `block`, of the current step, or of all steps in random access. The reply is `statistics`.
     Statistics {

@@ -27,6 +27,9 @@ pub enum WriteOperation {
     PerformPuts,
     /// On every rank, complete them and write out the data so far.
     Flush,
+    /// On every rank, begin a step if the implementation says that it is in none, as a library
+    /// does that is handed its caller's writer.
+    EnsureStep,
     /// On every rank, define a variable without a put.
     Define(Definition),
     /// On every rank that has it, remove a variable's definition; with null, every variable's.

@@ -200,22 +200,22 @@ pub struct Ask {
     pub strides: Option<Strides>,
     pub buffer_type: Option<Type>,
     pub buffer_shape: Option<Vec<u64>>,
-    /// This key and the next four each make the get an operation. Those that follow each other
+    /// This key and the next three each make the get an operation. Those that follow each other
     /// are carried out as one list, so deferred gets are in flight together.
     pub mode: Option<Mode>,
     pub overload: Option<Overload>,
     pub rank: Option<usize>,
+    pub then: Option<Completion>,
     /// The reader first defines the variable itself.
     #[serde(default, skip_serializing_if = "is_default")]
     pub define: bool,
-    pub then: Option<Completion>,
     pub refusal: Option<Refusal>,
 }
 
 impl Ask {
     pub(crate) fn is_operation(&self) -> bool {
-        let Self { mode, overload, rank, define, then, .. } = self;
-        mode.is_some() || overload.is_some() || rank.is_some() || *define || then.is_some()
+        let Self { mode, overload, rank, then, .. } = self;
+        mode.is_some() || overload.is_some() || rank.is_some() || then.is_some()
     }
 }
 
@@ -235,11 +235,13 @@ pub enum Topic {
     Data,
     Shape,
     Blocks,
+    /// The shape that comes with the list of blocks.
+    ListedShape,
     Statistics,
     Variables,
     Attributes,
     /// The number of steps.
     Steps,
-    /// All of the above but statistics, for every variable.
+    /// All of the above but listed shapes and statistics, for every variable.
     Everything,
 }

@@ -23,6 +23,7 @@ pub enum Operation {
     // With braces, a key that does not belong is refused.
     PerformPuts {},
     Flush {},
+    EnsureStep {},
     /// Defines a global array, which stays out of the dataset until it is put.
     Define {
         name: String,

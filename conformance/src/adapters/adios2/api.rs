@@ -56,7 +56,7 @@ pub struct BlockInfo {
 #[repr(C)]
 pub struct VariableInfo {
     pub dimensions: c_int,
-    shape: Tuple,
+    pub shape: Tuple,
     is_value: c_int,
     is_reversed: c_int,
     pub block_count: usize,

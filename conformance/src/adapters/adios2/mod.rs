@@ -48,7 +48,9 @@ impl Adios2 {
         both.extend([Bzip2, Blosc, Png, Zfp].into_iter().filter(|&name| self.has_operator(name)));
         let writing = [ModifiedAttributes, Flush, Append, AppendAfter, NoStatistics, Parameters];
         let mut reading = vec![StepAccess, RandomAccess, Live, Statistics, StepRanges, Buffers];
-        reading.extend([Blocks, BlockStatistics].into_iter().filter(|_| api::HAS_BLOCK_INFO));
+        if api::HAS_BLOCK_INFO {
+            reading.extend([Blocks, BlockStatistics, ListedShapes]);
+        }
         let with = |more: &[Feature]| both.iter().chain(more).copied().collect();
         Greeting {
             protocol: protocol::VERSION,

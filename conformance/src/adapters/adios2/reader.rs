@@ -8,7 +8,8 @@ use std::ffi::{c_char, c_int};
 use std::path::Path;
 use std::{fs, process, slice};
 
-use super::api::{self, Api, BlockInfo, Error, Handle, Result, call, query, text, type_of};
+use super::api::{self, Api, BlockInfo, Error, Handle, Result, VariableInfo};
+use super::api::{call, query, text, type_of};
 use super::memory::Elements;
 use super::{Session, usage};
 use crate::protocol::{Access, Array, Attribute, BlockEntry, Order, Reply, Request, StepStatus};
@@ -65,6 +66,13 @@ impl Reader {
                 Reply::Description { element, shape: self.shape(variable)?.as_deref().map(widened) }
             }
             Request::Blocks(target) => Reply::Blocks { blocks: self.blocks(target)? },
+            Request::ListedShape(target) => {
+                let (variable, element) = self.variable(target, 1)?;
+                let info = self.listing(variable, target)?.0;
+                // SAFETY: the shape is null, or has one number for each dimension.
+                let shape = unsafe { copied(info.shape, info.dimensions as usize) };
+                Reply::Description { element, shape: shape.as_deref().map(widened) }
+            }
             Request::Statistics { target, block } => {
                 Reply::Statistics { bounds: Some(self.statistics(target, *block)?) }
             }
@@ -195,8 +203,8 @@ impl Reader {
         }
     }
 
-    /// The blocks of the target's step, and their number of dimensions.
-    fn block_infos(&self, variable: Handle, target: &Target) -> Result<(&[BlockInfo], usize)> {
+    /// What ADIOS2 lists of the variable in the target's step, and of each block there.
+    fn listing(&self, variable: Handle, target: &Target) -> Result<(&VariableInfo, &[BlockInfo])> {
         let api = self.session.api;
         // SAFETY: the usual terms. The result is never freed, and holds `block_count` blocks.
         unsafe {
@@ -206,12 +214,13 @@ impl Reader {
                 0 => &[],
                 count => slice::from_raw_parts(info.blocks, count),
             };
-            Ok((blocks, info.dimensions as usize))
+            Ok((info, blocks))
         }
     }
 
     fn blocks(&self, target: &Target) -> Result<Vec<BlockEntry>> {
-        let (blocks, dimensions) = self.block_infos(self.variable(target, 1)?.0, target)?;
+        let (info, blocks) = self.listing(self.variable(target, 1)?.0, target)?;
+        let dimensions = info.dimensions as usize;
         // SAFETY: a block's start and count are null, or have one number for each dimension.
         let tuple = |numbers| unsafe { copied(numbers, dimensions) }.as_deref().map(widened);
         let entry = |block: &BlockInfo| BlockEntry {
@@ -226,7 +235,7 @@ impl Reader {
         let [mut min, mut max] =
             [Elements::zeroed(element, vec![])?, Elements::zeroed(element, vec![])?];
         if let Some(number) = block {
-            let block = self.block_infos(variable, target)?.0.get(number);
+            let block = self.listing(variable, target)?.1.get(number);
             let block = block.ok_or(Error::Refused("ADIOS2 lists no such block".into()))?;
             min.set_to(&block.min.0);
             max.set_to(&block.max.0);

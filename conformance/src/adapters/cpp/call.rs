@@ -52,6 +52,7 @@ pub enum Call {
     BeginStep {
         poll: bool,
     },
+    BeginStepUnlessInOne,
     EndStep,
     PerformPuts,
     PerformGets,

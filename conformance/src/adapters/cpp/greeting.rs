@@ -25,7 +25,7 @@ pub fn greeting(version: &str, of_build: Features, has_mpi: bool) -> Greeting {
     both.extend((release >= [2, 10, 1]).then_some(Flatten));
     let (mut writing, mut reading) = (both.clone(), both);
     writing.extend([ModifiedAttributes, EmptyAttributes, Flush, Append, AppendAfter, NoStatistics]);
-    writing.extend([Parameters, Spans, RemoveVariables, ConfigurationFiles]);
+    writing.extend([Parameters, Spans, RemoveVariables, ConfigurationFiles, StepState]);
     reading.extend([StepAccess, RandomAccess, Live, Blocks, Statistics, BlockStatistics]);
     reading.extend([StepRanges, Buffers, ReaderParameters]);
     reading.extend((release >= [2, 12, 0]).then_some(SelectionObjects));

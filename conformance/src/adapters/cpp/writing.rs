@@ -74,6 +74,7 @@ impl Writing {
                 WriteOperation::PutSequence(put) => self.put_sequence(&put),
                 WriteOperation::PerformPuts => self.complete(Call::PerformPuts),
                 WriteOperation::Flush => self.complete(Call::PerformDataWrite),
+                WriteOperation::EnsureStep => self.script.together(Call::BeginStepUnlessInOne),
                 WriteOperation::Define(it) => {
                     let handle = Handle::new(it.element, it.shape.clone(), self.script.define(&it));
                     let on_rank = |rank| ((rank, it.variable.clone()), handle.clone());

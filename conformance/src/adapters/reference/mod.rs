@@ -69,13 +69,14 @@ impl Reference {
             NoStatistics,
             Spans,
             RemoveVariables,
+            StepState,
         ];
         let decoding = [LongDouble, Structs, Blosc, Png, Zfp];
         let asking = [Blocks, Statistics, BlockStatistics, StepRanges, Buffers, TypedBuffers];
         let reading = [
             &decoding[..],
             &asking,
-            &[StepAccess, RandomAccess, Live, SelectionObjects, ReaderRanks],
+            &[StepAccess, RandomAccess, Live, SelectionObjects, ReaderRanks, ListedShapes],
         ]
         .concat();
         let with = |more: &[Feature]| both.iter().chain(more).copied().collect();

@@ -34,7 +34,7 @@ impl Session {
             Request::CountSteps => self.count_steps()?,
             Request::Variables => Reply::Variables { variables: self.variables()? },
             Request::Attributes => Reply::Attributes { attributes: self.attributes()? },
-            Request::Describe(target) => {
+            Request::Describe(target) | Request::ListedShape(target) => {
                 let variable = self.variable(target)?;
                 let shape = variable.shape().map(|shape| self.order.orient(shape.to_vec()));
                 Reply::Description { element: protocol_type(variable.element_type())?, shape }

@@ -37,9 +37,10 @@ pub(super) fn carry_out(
         WriteOperation::Put { put: block, .. } => put(writer, block, order),
         WriteOperation::PutSequence(put) => put_sequence(writer, put),
         WriteOperation::Flush => Ok(writer.flush()?),
-        WriteOperation::PerformPuts | WriteOperation::Define(_) | WriteOperation::Remove { .. } => {
-            Ok(())
-        }
+        WriteOperation::PerformPuts
+        | WriteOperation::EnsureStep
+        | WriteOperation::Define(_)
+        | WriteOperation::Remove { .. } => Ok(()),
         WriteOperation::Derive { .. } => Err(unsupported("a derived variable")),
     }
 }
