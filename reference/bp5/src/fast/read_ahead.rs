@@ -12,7 +12,9 @@ use crate::store::{Files, cut_short};
 use crate::{FileName, Result, locked};
 
 /// Reading through a gap of this size costs about as much as one more call to the system.
-const MERGED_GAP: u64 = 8 << 10;
+const MERGED_GAP: u64 = 4 << 10;
+/// A longer read gains too little from reading ahead to pay for the second copy.
+const SMALL_READ: u64 = 8 << 10;
 /// The most bytes read at once for the sake of merging.
 const MERGED_LENGTH: u64 = 256 << 10;
 /// So many data files can be read in turns.
@@ -121,8 +123,8 @@ impl Window {
             end = stretch.end;
         }
         let follows = self.position.is_some_and(|position| is_near(position, needed.start));
-        self.ahead = match follows && end - needed.start <= MERGED_GAP {
-            true => (2 * self.ahead).clamp(2 * MERGED_GAP, MERGED_LENGTH),
+        self.ahead = match follows && end - needed.start <= SMALL_READ {
+            true => (2 * self.ahead).clamp(2 * SMALL_READ, MERGED_LENGTH),
             false => 0,
         };
         end.max(needed.start.saturating_add(self.ahead))

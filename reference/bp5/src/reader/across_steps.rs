@@ -1,17 +1,10 @@
-//! What a reader tells of many steps at once: variables, attributes, and time series.
+//! What a reader tells of many steps at once: variables and attributes.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::MutexGuard;
 
-use ndarray::ArrayD;
-
 use super::history::{AttributeHistory, VariableSummary};
-use super::plan::Plan;
-use super::read;
-use crate::{
-    Attribute, Destination, Element, Error, Reader, Result, Rule, Selection, Step, Variable, locked,
-};
+use crate::{Attribute, Reader, Result, Step, locked};
 
 impl Reader {
     /// Every variable, with the steps in which it is present.
@@ -55,59 +48,8 @@ impl Reader {
         Ok(history)
     }
 
-    /// Reads one selection from several steps into a new array, whose first axis counts the steps.
-    ///
-    /// As in ADIOS2, `steps` counts only the steps in which the variable is present.
-    pub fn read_steps<T: Element>(
-        &self,
-        name: &str,
-        steps: Range<usize>,
-        selection: &Selection,
-    ) -> Result<ArrayD<T>> {
-        read::read_new(&Plan::for_each(&self.series(name, steps)?, selection, T::TYPE)?, true)
-    }
-
-    /// As [`read_steps`](Self::read_steps), into the caller's buffer.
-    pub fn read_steps_into(
-        &self,
-        name: &str,
-        steps: Range<usize>,
-        selection: &Selection,
-        destination: &mut dyn Destination,
-    ) -> Result<()> {
-        let series = self.series(name, steps)?;
-        let plans = Plan::for_each(&series, selection, destination.buffer_type())?;
-        read::read_into(&plans, true, destination)
-    }
-
-    /// The variable in each of its own `steps`, which are at least one.
-    fn series(&self, name: &str, steps: Range<usize>) -> Result<Vec<Variable>> {
-        if steps.is_empty() {
-            let message = format!("the range of steps {steps:?} is empty");
-            return Err(Error::invalid(Rule::StepSelection, message));
-        }
-        let mut history = locked(&self.history.variables);
-        let known = history.steps_of(name).iter().take(steps.end).skip(steps.start);
-        let mut series: Vec<_> =
-            known.map(|&number| self.step(number)?.variable(name)).collect::<Result<_>>()?;
-        while series.len() < steps.len() {
-            if history.steps_seen == self.step_count() {
-                let present = history.steps_of(name).len();
-                return Err(self.missing(format!(
-                    "the variable {name:?} is in {present} steps, too few for {steps:?}"
-                )));
-            }
-            let step = self.step(history.steps_seen)?;
-            history.add(&step)?;
-            if history.steps_of(name).get(steps.start + series.len()).is_some() {
-                series.push(step.variable(name)?);
-            }
-        }
-        Ok(series)
-    }
-
     /// A step for the history, whose one pass is no sign that the caller will come back to it.
-    fn step_in_passing(&self, number: usize) -> Result<Step> {
+    pub(super) fn step_in_passing(&self, number: usize) -> Result<Step> {
         self.steps.peek(&number).map_or_else(|| self.read_step(number), Ok)
     }
 }

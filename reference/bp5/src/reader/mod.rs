@@ -12,7 +12,7 @@
 //! | `shape`, `variable`, `block` | What the parts make together |
 //! | `projection`, `plan`, `read` | From a selection to the caller's memory |
 //! | `refill`, `step`, `history` | A step's variables by name, and what holds across steps |
-//! | this one, `across_steps`, `follow` | The [`Reader`] |
+//! | this one, `across_steps`, `series`, `follow` | The [`Reader`] |
 
 mod across_steps;
 pub(crate) mod block;
@@ -27,6 +27,7 @@ mod projection;
 mod read;
 mod refill;
 mod same_run;
+mod series;
 mod shape;
 mod step;
 pub(crate) mod stored_step;

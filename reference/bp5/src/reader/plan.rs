@@ -46,14 +46,6 @@ impl<'a> Plan<'a> {
         Ok(Self { projection, candidates, ..plan })
     }
 
-    pub fn for_each(
-        series: &'a [Variable],
-        selection: &Selection,
-        wanted: ElementType,
-    ) -> Result<Vec<Self>> {
-        series.iter().map(|variable| Self::new(variable, selection, Some(wanted))).collect()
-    }
-
     pub fn shape_of(variable: &'a Variable, selection: &Selection) -> Result<Extents> {
         Ok(Self::in_own_type(variable, selection)?.shape())
     }

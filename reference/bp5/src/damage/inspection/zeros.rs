@@ -16,7 +16,7 @@ pub(super) const SECTOR_BYTES: u64 = 512;
 /// Some builds of ADIOS2 pad a segment to this, the size of their `max_align_t`.
 const WIDE_PADDING_BYTES: u64 = 32;
 /// Many a sound step ends in fewer zeros than this: the start and location of its last block.
-const TELLING_ZEROS: u64 = 64;
+const UNUSUAL_TAIL_BYTES: u64 = 64;
 
 /// `located` has the step's blocks in the order of their files and positions.
 pub(super) fn find(examined: &Examined, located: &[Located<'_>]) -> Vec<(Scope, Error)> {
@@ -54,7 +54,8 @@ pub(super) fn find(examined: &Examined, located: &[Located<'_>]) -> Vec<(Scope, 
         let start = |rank| stored.cursor().offset() + stored.table.variable_record_offset(rank);
         let record = start(rank)..start(rank + 1);
         let zeros = clues.first().and_then(|_| zeroed_sectors(stored, record.clone()).next());
-        let zeros = zeros.filter(|at| at + TELLING_ZEROS <= stored.indexed.record.metadata.end);
+        let zeros =
+            zeros.filter(|at| at + UNUSUAL_TAIL_BYTES <= stored.indexed.record.metadata.end);
         clues.extend(zeros.map(|_| "its record holds a run of zeros here"));
         let problem = || damaged(zeros.unwrap_or(record.start), &clues);
         (clues.len() > 1)
