@@ -14,7 +14,7 @@ fn the_plain_reference_conforms() {
         shlex::try_join([env!("CARGO_BIN_EXE_bp5-conformance"), "adapter", "plain"]).unwrap();
     for shard in 1..=SHARDS {
         let mut suite = Command::new(&judge);
-        suite.args(["--impl", "reference", "--adapter", &adapter]);
+        suite.args(["--impl", "reference", "--adapter", &adapter, "--timeout", "4"]);
         let status = suite.args(["--shard", &format!("{shard}/{SHARDS}")]).status().unwrap();
         assert!(status.success());
     }

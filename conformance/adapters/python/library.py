@@ -60,6 +60,9 @@ class Library:
             writing.remove("joined-arrays")
         if not hasattr(self.module.Stream, "read_in_buffer"):
             reading = [feature for feature in reading if feature not in BUFFERS]
+        # Python has no memory selections, and before 2.12 writes only contiguous arrays.
+        if self.module.__version__.startswith(("2.10.", "2.11.")):
+            writing.remove("ghost-cells")
         if self.module.__version__.split(".")[:3] == ["2", "10", "0"]:
             writing.remove("flatten")
             reading.remove("flatten")

@@ -1,5 +1,7 @@
 //! The choices that the format leaves to a writer.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 /// A scenario's `form`. Each choice gives a sound dataset with the same content.
@@ -22,6 +24,10 @@ pub(super) struct Form {
     pub batch: Option<std::num::NonZeroUsize>,
     /// The arrays that go through the null operator.
     pub null_operator: Vec<String>,
+    /// Whether an array's members lie in the record's own struct, as in ADIOS2 2.8.
+    pub flat_arrays: bool,
+    /// The arrays whose elements are structs, each with the name of the one member.
+    pub structs: BTreeMap<String, String>,
     /// Files that are no part of the dataset.
     pub other_files: Vec<String>,
 }

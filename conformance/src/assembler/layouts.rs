@@ -42,7 +42,7 @@ impl Struct {
         let (first, rest) = fields.split_at_mut(fixed);
         let mut size = 0usize;
         for field in first.iter_mut().chain(form.arrange(Sequence::Fields, rest)) {
-            let is_pointer = field.type_text.ends_with(']') || field.type_text == "string";
+            let is_pointer = field.type_text.ends_with([']', ')']) || field.type_text == "string";
             let width = if is_pointer { form.pointer_size() } else { field.size };
             field.offset = size.next_multiple_of(width.min(form.pointer_size()));
             size = field.offset + width;

@@ -82,6 +82,8 @@ impl<'a> Dataset<'a> {
             && accident.is_none()
             && *close == Request::CloseWriter { attributes: Vec::new() };
         ensure!(is_plain, "the assembler's runs only add steps");
+        let is_bare = !open.statistics && self.form.null_operator.is_empty();
+        ensure!(is_bare || !self.form.flat_arrays, "flat arrays have no statistics or operator");
         if self.index.is_empty() {
             self.index = index::header(&self.part("md.idx/header"), self.form, open);
         }
@@ -101,7 +103,13 @@ impl<'a> Dataset<'a> {
         let (blocks, segments) = self.data.store(&in_data, form, &map, puts)?;
 
         let mut records = Vec::new();
-        let setting = Setting { form, statistics: writer.open.statistics, part: &in_metadata };
+        let mut describe = |put: &Put| {
+            let layout = variables::element_layout(form, put)?;
+            Some((put.variable.clone(), self.id_of(writer, layout)))
+        };
+        let struct_ids = puts.iter().filter_map(&mut describe).collect();
+        let statistics = writer.open.statistics;
+        let setting = Setting { form, statistics, struct_ids, part: &in_metadata };
         for rank in 0..map.len() {
             let own: Vec<_> = blocks.iter().filter(|block| block.put.rank == rank).collect();
             let content = writer.ranks[rank].record(&setting, &own);
@@ -140,9 +148,13 @@ impl<'a> Dataset<'a> {
         Ok(map)
     }
 
-    /// A record, whose layout is stored if it is new to the writer.
     fn record(&mut self, writer: &mut Writer, part: &Part, content: (Layout, Value)) -> Vec<u8> {
         let (layout, top) = content;
+        metadata::record(part, self.form, &self.id_of(writer, layout), &top)
+    }
+
+    /// Stores a layout if it is new to the writer.
+    fn id_of(&mut self, writer: &mut Writer, layout: Layout) -> Vec<u8> {
         let known = writer.ids.iter().position(|(known, _)| *known == layout);
         let number = known.unwrap_or_else(|| {
             let entry = self.part(&format!("mmd.0/entry {}", self.entries.len()));
@@ -151,7 +163,7 @@ impl<'a> Dataset<'a> {
             writer.ids.push((layout, id));
             writer.ids.len() - 1
         });
-        metadata::record(part, self.form, &writer.ids[number].1, &top)
+        writer.ids[number].1.clone()
     }
 
     fn finish(self) -> Result<Vec<Piece>> {

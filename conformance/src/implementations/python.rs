@@ -34,11 +34,11 @@ pub(super) fn adios2_wheel(cache: &Cache, version: &str) -> Result<Launch> {
 
 /// conda-forge's ADIOS2, whose ranks are real MPI processes.
 pub(super) fn adios2_mpi(cache: &Cache, version: &str) -> Result<Launch> {
-    let prefix = cache.entry(&format!("adios2-{version}-mpich"), |folder| {
-        install::conda(
-            folder,
-            &[&format!("adios2={version}=mpi_mpich*"), "mpi4py", "python>=3.11,<3.13"],
-        )
+    // The package of 2.10.1 admits NumPy 2, with which its pybind11 repeats the first element.
+    let (numpy, suffix) = if version == "2.10.1" { ("numpy<2", "-numpy-1") } else { ("numpy", "") };
+    let prefix = cache.entry(&format!("adios2-{version}-mpich{suffix}"), |folder| {
+        let adios2 = format!("adios2={version}=mpi_mpich*");
+        install::conda(folder, &[&adios2, "mpi4py", "python>=3.11,<3.13", numpy])
     })?;
     let launch =
         Launch::new(prefix.join("bin/python")).env("PYTHONPATH", "").env("PYTHONNOUSERSITE", "1");
