@@ -50,10 +50,10 @@ impl Toolchain {
         let options = words_of("CXXFLAGS")?;
         let mut toolchain = Self { compiler, options, library, configuration, mpiexec: None };
         folders.iter().for_each(|folder| toolchain.include(folder));
+        toolchain.link(&toolchain.library.clone());
         if let Some(library) = prefix::library(prefix, MPI_LIBRARY) {
             toolchain.mpiexec = Some(toolchain.add_mpi(prefix, &library));
         }
-        toolchain.link(&toolchain.library.clone());
         if toolchain.configuration.contains("#define ADIOS2_HAVE_CUDA") {
             toolchain.add_cuda()?;
         }
@@ -67,15 +67,28 @@ impl Toolchain {
 
     fn add_mpi(&mut self, prefix: &Path, library: &Path) -> Result<PathBuf> {
         let Mpi { compiler, mpiexec } = Mpi::of(prefix)?;
-        match compiler {
-            Some(compiler) => self.compiler = vec![compiler.into()],
-            None => self.link(&prefix::library(prefix, &["mpi"]).context("there is no libmpi")?),
-        }
+        let beside = || prefix::library(prefix, &["mpi"]).context("there is no libmpi");
+        let libmpi = compiler.is_none().then(beside).transpose()?;
+        self.link(library);
+        libmpi.inspect(|libmpi| self.link(libmpi));
+        compiler.inspect(|wrapper| self.add_wrapped(wrapper));
         self.options.extend(
             ["-DADIOS2_USE_MPI", "-DMPICH_SKIP_MPICXX", "-DOMPI_SKIP_MPICXX"].map(Into::into),
         );
-        self.link(library);
         Ok(mpiexec)
+    }
+
+    /// Takes the compiler and the options of MPI's wrapper. Left to itself it would put its own
+    /// folders first, and another ADIOS2 that is installed there would be judged.
+    fn add_wrapped(&mut self, wrapper: &Path) {
+        let shown = install::run(Command::new(wrapper).arg("-show")).ok();
+        // Cray's compiler has MPI built in, and no such option.
+        let words = shown.and_then(|line| shlex::split(&line)).filter(|it| !it.is_empty());
+        let mut words = words.unwrap_or_else(|| vec![wrapper.display().to_string()]);
+        let first_option = words.iter().position(|word| word.starts_with('-'));
+        let options = words.split_off(first_option.unwrap_or(words.len()).max(1));
+        self.compiler = words.into_iter().map(Into::into).collect();
+        self.options.extend(options.into_iter().map(Into::into));
     }
 
     fn add_cuda(&mut self) -> Result<()> {
@@ -152,4 +165,38 @@ fn words_of(variable: &str) -> Result<Vec<OsString>> {
     let words = shlex::split(&env::var(variable).unwrap_or_default());
     let words = words.with_context(|| format!("{variable} has an unclosed quote"))?;
     Ok(words.into_iter().map(Into::into).collect())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn the_builds_own_folders_come_before_those_of_mpis_wrapper() {
+        let build = tempfile::tempdir().unwrap();
+        let wrapper = build.path().join("mpicxx");
+        let cache = format!(
+            "MPI_CXX_COMPILER:FILEPATH={0}\nMPIEXEC_EXECUTABLE:FILEPATH={0}\n",
+            wrapper.display()
+        );
+        fs::create_dir_all(build.path().join("include/adios2/common")).unwrap();
+        for (name, text) in [
+            ("CMakeCache.txt", &cache[..]),
+            ("include/adios2/common/ADIOSConfig.h", ""),
+            ("libadios2_cxx.so", ""),
+            ("libadios2_cxx_mpi.so", ""),
+            ("mpicxx", "#!/bin/sh\necho ccache g++ -I/other/include -Wl,-rpath,/other/lib"),
+        ] {
+            fs::write(build.path().join(name), text).unwrap();
+        }
+        fs::set_permissions(wrapper, fs::Permissions::from_mode(0o755)).unwrap();
+
+        let Toolchain { compiler, options, .. } = Toolchain::of(build.path()).unwrap();
+        assert_eq!(compiler, ["ccache", "g++"]);
+        let other = options.iter().position(|option| option == "-I/other/include").unwrap();
+        let is_own = |option: &OsString| Path::new(option).starts_with(build.path());
+        assert!(options[..other].iter().any(is_own) && !options[other..].iter().any(is_own));
+    }
 }
