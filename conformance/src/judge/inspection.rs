@@ -98,11 +98,6 @@ fn of_index(
     record: &StepRecord,
 ) -> impl Iterator<Item = Mismatch> {
     let files = BTreeSet::from_iter(&map.file_of_rank).len();
-    // Some of ADIOS2's parameters set the number of files in their own way, unless they are zero.
-    let is_fixed = open.parameters.iter().all(|(key, value)| {
-        let key = key.to_lowercase();
-        value == "0" || !["aggregator", "subfiles", "rerouting"].iter().any(|it| key.contains(it))
-    });
     // A flush with nothing to write need leave no trace, and a writer may add its own.
     let mut stretches = operations.split(|operation| *operation == WriteOperation::Flush);
     stretches.next_back();
@@ -110,12 +105,21 @@ fn of_index(
     let stored = flushes_with_data(record);
     let found = [
         values(Aspect::Ranks, "the number of ranks", open.ranks, map.file_of_rank.len()),
-        (open.data_files.filter(|_| is_fixed))
+        data_files_due(open)
             .and_then(|asked| values(Aspect::DataFiles, "the number of data files", asked, files)),
         values(Aspect::Flushes, "the number of flushes", flushes, stored)
             .filter(|_| stored < flushes),
     ];
     found.into_iter().flatten()
+}
+
+/// Some of ADIOS2's parameters set the number of files in their own way, unless they are zero.
+pub(crate) fn data_files_due(open: &OpenWriter) -> Option<usize> {
+    let leaves_it = |(key, value): (&String, &String)| {
+        let key = key.to_lowercase();
+        value == "0" || !["aggregator", "subfiles", "rerouting"].iter().any(|it| key.contains(it))
+    };
+    open.data_files.filter(|_| open.parameters.iter().all(leaves_it))
 }
 
 fn flushes_with_data(record: &StepRecord) -> usize {

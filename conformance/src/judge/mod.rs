@@ -20,6 +20,7 @@ use crate::storage::Storage;
 
 pub(crate) use blame::{Evidence, blame};
 pub use failure::Failure;
+pub(crate) use inspection::data_files_due;
 use reading::Questioning;
 pub(crate) use skip::Skip;
 use snapshot::Snapshot;

@@ -31,6 +31,14 @@ void expect_near(std::string what, std::vector<T> actual, std::vector<T> expecte
     expect(what, actual, expected);
 }
 
+// expect_data_files
+void expect_data_files(const std::string &dataset, int expected) {
+    int actual = 0;
+    while (std::ifstream(dataset + "/data." + std::to_string(actual)))
+        ++actual;
+    expect<int>("the number of data files", {actual}, {expected});
+}
+
 // names
 std::vector<std::string> names(const std::map<std::string, adios2::Params> &listing) {
     std::vector<std::string> all;

@@ -9,7 +9,7 @@ const HEADERS: &[(&str, &[&str])] = &[
     ("algorithm", &["std::copy", "std::fill", "std::min"]),
     ("cmath", &["NAN", "INFINITY", "std::abs"]),
     ("cstdlib", &["std::_Exit"]),
-    ("fstream", &["std::ofstream"]),
+    ("fstream", &["std::ifstream", "std::ofstream"]),
     ("iostream", &["std::cerr", "std::cout"]),
     ("numeric", &["std::accumulate"]),
     ("optional", &["std::optional"]),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::body::Body;
 use super::checks::types_in;
@@ -42,7 +42,7 @@ impl<'a> Program<'a> {
         let exchanges = plan.readings.iter().flat_map(|reading| reading.rounds.iter().flatten());
         let mut types = BTreeMap::new();
         for writing in &plan.writings {
-            let mut writer = Writer::open(&mut Body::default(), writing);
+            let mut writer = Writer::open(&mut Body::default(), writing, writing.open.ranks);
             // A run that C++ cannot express only says less about the types.
             let _ = writer.finish(&mut Body::default());
             types.extend(writer.printer.types);
@@ -143,7 +143,11 @@ impl<'a> Program<'a> {
             &self.plan.writings[..self.plan.writings.len() - usize::from(followed.is_some())]
         {
             let mut body = Body::default();
-            Writer::open(&mut body, writing).finish(&mut body)?;
+            let mut writer = Writer::open(&mut body, writing, writing.open.ranks);
+            writer.finish(&mut body)?;
+            if self.plan.writings.len() == 1 {
+                writer.count_data_files(&mut body);
+            }
             let name = if writing.open.append { "append_steps" } else { "write_steps" };
             add(name, writing.open.ranks, body, writing.refusal);
         }
@@ -151,17 +155,19 @@ impl<'a> Program<'a> {
             let (mut body, traced) = (Body::default(), traced.then_some(number));
             let printer = Printer::new("reader", ranks_of(reading));
             if let Some(writing) = followed.filter(|_| number == 0) {
-                let mut writer = Writer::open(&mut body, writing);
+                let sides = [writing.open.ranks, ranks_of(reading)];
+                let ranks = sides[0].max(sides[1]);
+                ensure!(
+                    sides.iter().all(|side| [1, ranks].contains(side)),
+                    "no program is printed for a writer and a live reader on different sets of ranks"
+                );
+                let mut writer = Writer::open(&mut body, writing, ranks);
                 writer.write(&mut body, &writing.steps[0])?;
                 body.paragraph();
-                let printer = printer.beside_writer(writing.open.ranks);
+                let printer = printer.beside_writer().among(ranks);
+                printer.barrier(&mut body);
                 Reader::open(&mut body, reading, printer, &self.types, traced).follow(writer)?;
-                add(
-                    "write_and_follow",
-                    writing.open.ranks.max(ranks_of(reading)),
-                    body,
-                    Refusal::Forbidden,
-                );
+                add("write_and_follow", ranks, body, Refusal::Forbidden);
                 continue;
             }
             if let Some(mebibytes) = self.case.scenario.memory_limit {

@@ -9,6 +9,7 @@ use super::body::Body;
 use super::checks::Checks;
 use super::statements::Printer;
 use crate::adapters::cpp::{self, Calls};
+use crate::judge::data_files_due;
 use crate::plan::{Damage, Exchange, Reading, Writing};
 use crate::protocol::{Access, Request, StepStatus, Type};
 use crate::scenario::Approach;
@@ -21,9 +22,10 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn open(body: &mut Body, writing: &'a Writing) -> Self {
+    /// Its function runs on so many ranks, which may be more than its own one.
+    pub fn open(body: &mut Body, writing: &'a Writing, ranks: usize) -> Self {
         let (calls, opening) = cpp::Writing::open(&writing.open);
-        let mut printer = Printer::new("writer", writing.open.ranks);
+        let mut printer = Printer::new("writer", writing.open.ranks).among(ranks);
         opening.iter().for_each(|statement| printer.print(body, statement));
         Self { writing, calls, printer }
     }
@@ -31,6 +33,15 @@ impl<'a> Writer<'a> {
     pub fn finish(&mut self, body: &mut Body) -> Result<()> {
         let Writing { steps, close, .. } = self.writing;
         steps.iter().chain([close]).try_for_each(|request| self.write(body, request))
+    }
+
+    /// Checks the one thing about a new dataset's files that shows without parsing them.
+    pub fn count_data_files(&self, body: &mut Body) {
+        if let Some(files) = data_files_due(&self.writing.open).filter(|&files| files > 1) {
+            body.paragraph();
+            self.printer.barrier(body);
+            body.line(&format!("expect_data_files(path, {files});"));
+        }
     }
 
     pub fn write(&mut self, body: &mut Body, request: &Request) -> Result<()> {
@@ -102,7 +113,9 @@ impl<'a> Reader<'a> {
                 self.ask_round(step)?;
             }
             self.enter(committed, StepStatus::NotReady, false)?;
+            self.printer.barrier(self.body);
             writer.write(self.body, request)?;
+            self.printer.barrier(self.body);
             (seen, committed) = (committed, committed + 1);
         }
         self.enter(seen, StepStatus::End, false)?;

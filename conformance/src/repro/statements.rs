@@ -17,8 +17,8 @@ pub struct Printer {
     /// What sets its names apart from those of another IO in the same function.
     prefix: &'static str,
     ranks: usize,
-    /// Whether the function runs on more ranks than this IO's one.
-    is_outnumbered: bool,
+    /// The ranks on which the function runs: this IO's, or more than its one.
+    present: usize,
     /// The type to expect of each variable.
     pub types: BTreeMap<String, Type>,
     identifiers: BTreeMap<(String, &'static str), String>,
@@ -30,21 +30,23 @@ pub struct Printer {
 impl Printer {
     pub fn new(engine: &'static str, ranks: usize) -> Self {
         let (types, identifiers, valid, on_device) = Default::default();
-        Self {
-            engine,
-            prefix: "",
-            ranks,
-            is_outnumbered: false,
-            types,
-            identifiers,
-            valid,
-            on_device,
-        }
+        Self { engine, prefix: "", ranks, present: ranks, types, identifiers, valid, on_device }
     }
 
-    /// For a reader that shares its function with a writer of so many ranks.
-    pub fn beside_writer(self, ranks: usize) -> Self {
-        Self { prefix: "live_", is_outnumbered: self.ranks < ranks, ..self }
+    pub fn among(self, present: usize) -> Self {
+        Self { present, ..self }
+    }
+
+    /// For a reader that shares its function with a writer.
+    pub fn beside_writer(self) -> Self {
+        Self { prefix: "live_", ..self }
+    }
+
+    pub fn barrier(&self, body: &mut Body) {
+        if self.present > 1 {
+            body.on(None);
+            body.line("MPI_Barrier(comm);");
+        }
     }
 
     pub fn io(&self) -> String {
@@ -53,7 +55,7 @@ impl Printer {
 
     /// Has what follows run on one of this IO's ranks, or on all of them.
     pub fn enter(&self, body: &mut Body, rank: Option<usize>) {
-        body.on(if self.ranks > 1 { rank } else { self.is_outnumbered.then_some(0) });
+        body.on(if self.ranks > 1 { rank } else { (self.present > 1).then_some(0) });
     }
 
     pub fn print(&mut self, body: &mut Body, Statement { rank, call }: &Statement) {
@@ -138,8 +140,8 @@ impl Printer {
         let order =
             (order == Order::ColumnMajor).then(|| format!(", {}", literal::ordering(order)));
         body.on(None);
-        if configuration.is_some() && self.ranks > 1 {
-            body.line("MPI_Barrier(comm);");
+        if configuration.is_some() {
+            self.barrier(body);
         }
         let comm = (self.ranks > 1).then(|| "comm".to_owned());
         let given: Vec<_> = configuration.map(file_name).into_iter().chain(comm).collect();
