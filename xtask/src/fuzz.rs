@@ -117,7 +117,8 @@ impl Fuzzer {
         let Self { shell, program, .. } = self;
         let command = match self.has_sanitizer {
             true => cmd!(shell, "rustup run nightly {program} {subcommand} --sanitizer address"),
-            false => cmd!(shell, "{program} {subcommand} --sanitizer none"),
+            // This build is for speed. Tracing comparisons and std's own checks take most of the time.
+            false => cmd!(shell, "{program} {subcommand} --sanitizer none -O --no-trace-compares"),
         };
         command.args(["--features", "libfuzzer", "--codegen-units", "16"])
     }
@@ -136,6 +137,7 @@ impl Fuzzer {
         let artifacts = self.shell.create_dir(Path::new("artifacts").join(target))?;
         let before = newest(&artifacts)?;
         let run = self.cargo_fuzz("run").arg(target).arg("--").args(LIMITS).args(flags);
+        let run = run.arg("-entropic_scale_per_exec_time=1");
         let run = run.args(["-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]);
         // libFuzzer counts the corpus among its runs.
         let kept = self.shell.read_dir(&corpus)?.len();
