@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -41,10 +41,7 @@ impl Storage {
     /// Makes `files` the whole content of the dataset.
     pub fn save(&self, path: &Path, files: &Files) -> io::Result<()> {
         if let Self::Memory(datasets) = self {
-            let named = files
-                .iter()
-                .filter_map(|(name, bytes)| Some((FileName::parse(name)?, bytes.clone())));
-            datasets.borrow_mut().insert(path.to_owned(), named.collect());
+            datasets.borrow_mut().insert(path.to_owned(), in_memory(files));
             return Ok(());
         }
         self.remove(path)?;
@@ -60,6 +57,10 @@ impl Storage {
         }
         Ok(())
     }
+}
+
+pub(crate) fn in_memory(files: &Files) -> Memory {
+    files.iter().filter_map(|(name, bytes)| Some((FileName::parse(name)?, bytes.clone()))).collect()
 }
 
 /// Some bytes of a file. What no piece covers is a hole, which takes no room on most file systems.
@@ -85,4 +86,36 @@ pub(crate) fn save_pieces(path: &Path, pieces: &[Piece]) -> io::Result<()> {
         file.seek(SeekFrom::Start(*position))?;
         file.write_all(bytes)
     })
+}
+
+/// `fs::copy` would fill in a hole of gigabytes.
+pub(crate) fn copy_with_holes(from: &Path, to: &Path) -> io::Result<()> {
+    let (mut from, mut to) = (File::open(from)?, File::create(to)?);
+    let (mut buffer, zeros) = (vec![0; 1 << 20], vec![0; 1 << 20]);
+    loop {
+        match from.read(&mut buffer)? {
+            0 => return to.set_len(from.stream_position()?),
+            length if buffer[..length] == zeros[..length] => to.seek_relative(length as i64)?,
+            length => to.write_all(&buffer[..length])?,
+        }
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::MetadataExt;
+
+    use super::*;
+
+    #[test]
+    fn a_copy_has_the_same_bytes_and_keeps_its_holes() {
+        let folder = tempfile::tempdir().unwrap();
+        let [from, to] = ["from", "to"].map(|name| folder.path().join(name));
+        let mut bytes = vec![0; 24 << 20];
+        bytes[9 << 20] = 7;
+        fs::write(&from, &bytes).unwrap();
+        copy_with_holes(&from, &to).unwrap();
+        assert!(fs::read(&to).unwrap() == bytes);
+        assert!(512 * fs::metadata(&to).unwrap().blocks() < 20 << 20);
+    }
 }

@@ -133,6 +133,28 @@ fn each_question_cites_its_own_rule() {
 }
 
 #[test]
+fn the_steps_and_the_variables_are_not_counted_under_a_rule_of_data() {
+    let rule_of = |cited, request| {
+        let plan = try_plan(cited, &run(&["put = [{ name = 'v' }]"])).unwrap();
+        questions(&plan).iter().find(|question| question.request == request).unwrap().rule.clone()
+    };
+    assert_eq!(rule_of("'DAT-2'", Request::CountSteps), "COM-1");
+    assert_eq!(rule_of("'DAT-2'", Request::Variables), "VAR-2");
+    assert_eq!(rule_of("'COM-5'", Request::CountSteps), "COM-5");
+}
+
+#[test]
+fn without_an_index_there_is_no_step() {
+    for accident in ["empty-index", "index-header-cut", "index-missing"] {
+        let body =
+            format!("[[run]]\naccident = '{accident}'\n[[run.step]]\nput = [{{ name = 'v' }}]");
+        let plan = try_plan("'COM-7'", &body).unwrap();
+        assert!(plan.readings[0].by_step_count.keys().eq(&[0]), "{accident}");
+        assert!(plan.readings[1].rounds.is_empty(), "{accident}");
+    }
+}
+
+#[test]
 fn an_oversized_scenario_is_refused() {
     let many = 1_000_000_000;
     let hundred = |value: &str| vec![value; 100].join(", ");

@@ -16,8 +16,8 @@ Where releases of ADIOS2 depart from [the unofficial specification](spec/README.
 
 `bp5-conformance repro CASE` prints a C++ program that shows a case with ADIOS2 alone. The releases
 are those that [the suite installs](adapters.md#the-implementations-that-the-suite-installs), where
-Python starts at 2.10.1. The last column is about the development branch at `ecf587ce8`, and is empty
-where the case was not run there. Pages of ADIOS2's manual are those of 2.12.1.
+Python starts at 2.10.1. The last column is about the development branch at `ecf587ce8`. It is empty
+where 2.12.1 lacks the fault too, or no build of that branch could run the case. Pages of ADIOS2's manual are those of 2.12.1.
 
 One more involves another engine, and so has no case. In 2.12.1 the BP4 engine appends to a BP5 dataset
 with no error, and neither engine reads the result. [`bp5 repair`](damage.md) restores the BP5 steps.

@@ -8,7 +8,9 @@ use std::path::Path;
 
 use bp5::check::{Check, Finding, Severity};
 use bp5::format::bytes::Cursor;
-use bp5::format::index::{HEADER_LENGTH, Header, Record, StepRecord, WriterMap};
+use bp5::format::index::{
+    FLATTEN_FLAG_OFFSET, HEADER_LENGTH, Header, Record, StepRecord, WriterMap,
+};
 use bp5::{ArrayOrder, Block, FileName, Reader, Rule, Step};
 
 use super::Failure;
@@ -18,6 +20,7 @@ use crate::model::parts;
 use crate::plan::Writing;
 use crate::protocol::{OpenWriter, Order, Put, Type, WriteOperation};
 use crate::report::Aspect;
+use crate::storage::{self, Storage};
 
 /// A block of fewer bytes may be stored without its operator. This is Blosc's default threshold.
 const SMALL_BLOCK: usize = 128;
@@ -56,13 +59,11 @@ fn departures(writing: &Writing, path: &Path) -> bp5::Result<Vec<Failure>> {
         let too_few = values(Aspect::Count, "the step count", writing.steps.len(), stored.len());
         return Ok(Vec::from_iter(too_few.map(Failure::stored)));
     };
+    let reader = if reader.is_flattened() { unflattened(path)? } else { reader };
     for (request, number) in writing.steps.iter().zip(first..) {
         let (operations, (map, record)) = (request.write_operations(), &stored[number]);
         let mut found = Vec::from_iter(of_index(open, &operations, map, record));
-        // The steps of a flattened dataset cannot be told apart.
-        if !reader.is_flattened() {
-            found.extend(of_blocks(open, &operations, &reader.step(number)?)?);
-        }
+        found.extend(of_blocks(open, &operations, &reader.step(number)?)?);
         for mismatch in found {
             if flaws.iter().all(|flaw| flaw.site.aspect != Some(mismatch.aspect)) {
                 flaws.push(Failure::stored(mismatch).in_step(number));
@@ -70,6 +71,13 @@ fn departures(writing: &Writing, path: &Path) -> bp5::Result<Vec<Failure>> {
         }
     }
     Ok(flaws)
+}
+
+/// A copy without the mark for flattening, which shows the steps as they were written.
+fn unflattened(path: &Path) -> bp5::Result<Reader> {
+    let mut files = Storage::Disk.load(path).map_err(|cause| bp5::Error::io("copy it", cause))?;
+    files.entry(FileName::Index.to_string()).and_modify(|it| it[FLATTEN_FLAG_OFFSET as usize] = 0);
+    Reader::from_store(storage::in_memory(&files))
 }
 
 fn of_header(open: &OpenWriter, reader: &Reader) -> impl Iterator<Item = Mismatch> {

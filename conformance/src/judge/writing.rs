@@ -90,7 +90,7 @@ fn run_and_inspect(
         return snapshot::lost_by_refusal(at_stake, path).map_or(Ok(refused), Err);
     }
     let mut flaws = inspection::flaws(writing, path);
-    if !open.append && !before.is_empty() {
+    if (!open.append || open.keep_steps == Some(0)) && !before.is_empty() {
         let new_path = path.with_extension("new.bp");
         run(writing, adapter, &new_path)?;
         flaws.extend(before.left_over(&Snapshot::of(path), &Snapshot::of(&new_path)));

@@ -29,6 +29,9 @@ pub struct CaseResult {
     /// Whether a known-failure list says that the case passes or fails by luck.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub intermittent: bool,
+    /// Whether this pass took a second try, in a fresh process, after a time-out.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub late: bool,
     /// The verdict in the report given as `--baseline`; `not-run` if that has no such result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Verdict>,

@@ -5,7 +5,7 @@ use anstyle::{AnsiColor, Style};
 use super::Report;
 use super::finding::Finding;
 use super::tally::{Grid, Standing, headline, scope};
-use super::text::{line, lines};
+use super::text::{counted, line, lines};
 
 /// A matrix wider than this numbers its columns instead of naming them.
 const WIDTH: usize = 100;
@@ -27,6 +27,15 @@ pub(super) fn render(report: &Report, colour: bool) -> String {
         if let Some(why) = &participant.not_run {
             out += &format!("{} did not run: {}\n\n", line(&participant.name), lines(why, GAP));
         }
+    }
+    let late: Vec<_> = report.results.iter().filter(|result| result.late).collect();
+    if let Some(first) = late.first() {
+        out += &format!(
+            "{} passed only in a fresh process, after a time-out; the first is {}.\n\
+             Either the machine was busy, or a process hangs once it has been used.\n\n",
+            counted(late.len(), "result"),
+            line(&first.case)
+        );
     }
     let grid = Grid::of(report);
     if !grid.writers.is_empty() {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::program::Program;
+use super::program::{Program, SCRIBBLING};
 use super::{Repro, programs, save, sessions};
 use crate::implementations::{Implementation, Toolchain};
 use crate::known::{Entry, Lists};
@@ -93,7 +93,7 @@ impl Build {
         save(program, traced, folder.path())?;
         self.toolchain.compile(&source, &compiled).context("the program does not compile")?;
         let mut command = self.toolchain.launcher(&compiled, program.ranks())?;
-        command.current_dir(&folder);
+        command.current_dir(&folder).envs([SCRIBBLING]);
         let usual = Limits { timeout: PATIENCE, ..Limits::default() };
         let unlimited = Limits { timeout: 10 * PATIENCE, memory_mib: 0, ..usual };
         let limits = if program.case.scenario.long { unlimited } else { usual };

@@ -17,6 +17,9 @@ use crate::scenario::{Approach, Case, Refusal};
 /// The dataset, in the folder where the program runs.
 pub const DATASET: &str = "repro.bp";
 
+/// With this in its environment glibc fills unused memory, so that reading it shows every time.
+pub const SCRIBBLING: (&str, &str) = ("MALLOC_PERTURB_", "165");
+
 #[derive(Clone)]
 pub struct Program<'a> {
     pub case: &'a Case,
@@ -126,7 +129,8 @@ impl<'a> Program<'a> {
         heading += &format!(
             "//   {compiler} -std=c++17 repro.cpp -I$A/include -L$A/lib{mpi} -ladios2_cxx{cuda}\n"
         );
-        heading + &format!("//   LD_LIBRARY_PATH=$A/lib {launcher}./a.out\n")
+        let (variable, value) = SCRIBBLING;
+        heading + &format!("//   {variable}={value} LD_LIBRARY_PATH=$A/lib {launcher}./a.out\n")
     }
 
     fn functions(&self, traced: bool) -> Result<Vec<Function>> {

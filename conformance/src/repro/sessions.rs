@@ -161,6 +161,10 @@ impl<'a> Reader<'a> {
     fn ask(&mut self, exchange: &Exchange) -> Result<()> {
         let calls = possible(self.calls.calls(&exchange.request))?;
         Checks { body: self.body, printer: &mut self.printer, exchange }.print(&calls);
+        // As in the suite, and in a program that communicates, no rank runs ahead.
+        if self.reading.options.ranks.is_some() {
+            self.printer.barrier(self.body);
+        }
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::pool::Lease;
 use crate::judge::{Adapters, Failure};
-use crate::storage::Storage;
+use crate::storage::{self, Storage};
 
 /// A place for one dataset, which lasts while anything refers to it.
 #[derive(Clone)]
@@ -26,6 +26,8 @@ pub(super) struct Attempt<'a, T> {
     pub result: Result<T, Failure>,
     pub dataset: DatasetFolder,
     pub leases: Leases<'a>,
+    /// Whether it is a second try that passed after a time-out.
+    pub late: bool,
 }
 
 impl DatasetFolder {
@@ -46,7 +48,7 @@ impl DatasetFolder {
             let entry = entry?;
             let (from, to) = (entry.path(), target.join(entry.file_name()));
             if entry.file_type()?.is_file() {
-                fs::copy(from, to)?;
+                storage::copy_with_holes(&from, &to)?;
             }
         }
         Ok(true)
@@ -70,7 +72,7 @@ impl<T> Attempt<'_, T> {
         let first = self.result.as_ref().err().filter(|_| second.result.is_ok());
         match first.and_then(Failure::unrepeated) {
             Some(flaky) => Self { result: Err(flaky), ..self },
-            None => second,
+            None => Self { late: first.is_some(), ..second },
         }
     }
 }

@@ -33,6 +33,7 @@ pub(super) struct Pair<'a> {
     pub outcome: Result<Outcome, Skip>,
     /// The dataset on which it failed.
     pub dataset: Option<DatasetFolder>,
+    pub late: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,10 +101,11 @@ impl<'a> CaseRun<'a> {
         let (mut shared, mut pairs, mut writer_is_sound) = (None, Vec::new(), false);
         for reader in readers.filter(|reader| !self.is_solo() || reader.name == origin.name()) {
             if let Some(skip) = self.skip(origin, reader) {
-                pairs.push(Pair { origin, reader, outcome: Err(skip), dataset: None });
+                pairs.push(Pair { origin, reader, outcome: Err(skip), dataset: None, late: false });
                 continue;
             }
-            let Attempt { result, dataset, leases } = self.judge(origin, reader, &mut shared)?;
+            let Attempt { result, dataset, leases, late } =
+                self.judge(origin, reader, &mut shared)?;
             // A process serves on only if nothing went wrong in it, nor may have unnoticed.
             let may_crash = |entry: &&Entry| entry.verdicts.contains(&Verdict::Crash);
             if result.is_ok() && !self.listed(origin, reader).iter().any(may_crash) {
@@ -111,16 +113,22 @@ impl<'a> CaseRun<'a> {
                 leases.release();
             }
             let dataset = result.is_err().then_some(dataset);
-            pairs.push(Pair { origin, reader, outcome: Ok(result), dataset });
+            pairs.push(Pair { origin, reader, outcome: Ok(result), dataset, late });
         }
-        let Some(Attempt { result: written, leases, .. }) = shared else { return Ok(pairs) };
+        let Some(Attempt { result: written, leases, late, .. }) = shared else { return Ok(pairs) };
         if writer_is_sound {
             leases.release();
         }
         // A writer that rightly refuses has passed, but no reader has.
         if let (Ok(Written::Refused(refusal)), Origin::Written(writer)) = (written, origin) {
             let pass = Pass { refusal: Some(refusal), unwritten: true };
-            return Ok(vec![Pair { origin, reader: writer, outcome: Ok(Ok(pass)), dataset: None }]);
+            return Ok(vec![Pair {
+                origin,
+                reader: writer,
+                outcome: Ok(Ok(pass)),
+                dataset: None,
+                late,
+            }]);
         }
         Ok(pairs)
     }
@@ -215,7 +223,7 @@ impl<'a> CaseRun<'a> {
                 Ok(Written::Dataset { flaws: Vec::new() })
             }
         };
-        Ok(Attempt { result, dataset, leases })
+        Ok(Attempt { result, dataset, leases, late: false })
     }
 
     fn read(
@@ -227,7 +235,7 @@ impl<'a> CaseRun<'a> {
     ) -> Attempt<'a, Pass> {
         let (mut leases, dataset) = (self.leases(origin, reader, which), written.dataset.clone());
         let result = self.ask(origin, reader, &written.result, &mut leases.adapters(), &dataset);
-        Attempt { result, dataset, leases }
+        Attempt { result, dataset, leases, late: written.late }
     }
 
     pub fn write_and_read(
@@ -236,9 +244,10 @@ impl<'a> CaseRun<'a> {
         reader: &'a Participant,
         which: Try,
     ) -> Result<Attempt<'a, Pass>> {
-        let Attempt { result: written, dataset, mut leases } = self.write(origin, reader, which)?;
+        let Attempt { result: written, dataset, mut leases, late } =
+            self.write(origin, reader, which)?;
         let result = self.ask(origin, reader, &written, &mut leases.adapters(), &dataset);
-        Ok(Attempt { result, dataset, leases })
+        Ok(Attempt { result, dataset, leases, late })
     }
 
     fn ask(

@@ -41,7 +41,10 @@ impl<'a> CaseRun<'a> {
             Err(skip) => return skip.record(blank),
             Ok(Ok(pass)) => {
                 let entry = listed.into_iter().find(|entry| Self::is_stale(entry, pair, all));
-                (CaseResult { stale: entry.is_some(), ..pass.record(blank) }, entry)
+                (
+                    CaseResult { stale: entry.is_some(), late: pair.late, ..pass.record(blank) },
+                    entry,
+                )
             }
             Ok(Err(failure)) => {
                 let entry = listed.into_iter().find(|entry| entry.matches(&failure.observation()));

@@ -115,6 +115,13 @@ fn a_slow_answer_is_no_timeout() {
 }
 
 #[test]
+fn a_hang_that_a_fresh_process_does_not_repeat_is_told_of() {
+    let ran = Bench::new().run_faulty("hang-once", "");
+    ran.assert(0, "passed only in a fresh process");
+    assert!(ran.victim().late);
+}
+
+#[test]
 fn the_replay_command_runs_the_failed_case_alone() {
     let bench = Bench::new();
     let replay = bench.run_faulty("flipped-value", "").victim().replay.clone().unwrap();

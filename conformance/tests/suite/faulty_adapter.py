@@ -120,6 +120,11 @@ def hang(_):
 
 
 @at_victim
+def hang_once(request):
+    return hang(request) if is_first_process() else ask(request)
+
+
+@at_victim
 def greedy(_):
     bytearray(2 << 30)
 

@@ -49,6 +49,18 @@ fn an_open_rule_excuses_no_flaw_in_the_files() {
 }
 
 #[test]
+fn flattening_hides_no_flaw() {
+    let case = "flatten/growing-shape";
+    assert_flaw(&run_built_in("never-statistics", case), case, Aspect::Statistics, "is absent");
+}
+
+#[test]
+fn an_append_that_keeps_no_step_keeps_no_data() {
+    let case = "append/after-no-step";
+    assert_flaw(&run_built_in("leaves-old-data", case), case, Aspect::Leftovers, "data.0");
+}
+
+#[test]
 fn statistics_that_nobody_asks_for_have_to_be_right() {
     let ran = Bench::new().run_faulty("wrong-maximum", "");
     assert_flaw(&ran, "cases/victim", Aspect::Soundness, "STA-1");

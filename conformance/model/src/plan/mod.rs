@@ -86,8 +86,8 @@ impl Plan {
                 selected_steps::of(seen, read, may_select).map_err(|why| mistake(why.into()))?;
             let plan = |read: &Read| Reading::of(read, &seen, damage, &scenario.rules, &budget);
             let mut reading = match plan(read) {
-                // It may ask about the step that the accident undid. Then all that is left is asked.
-                Err(_) if accident.is_some_and(Accident::undoes_last_commit) => {
+                // It may ask about a step that the accident undid. Then all that is left is asked.
+                Err(_) if accident.is_some_and(|it| it.committed_steps(1) == 0) => {
                     plan(&Read { asks: Vec::new(), ..read.clone() })
                 }
                 planned => planned,

@@ -15,7 +15,13 @@ impl ReaderPosition<'_> {
         refusal: Refusal,
     ) -> String {
         let candidates = self.candidates(request, variable);
-        let is_own_subject = matches!(request, Request::Attributes | Request::Statistics { .. });
+        let is_own_subject = matches!(
+            request,
+            Request::Attributes
+                | Request::Statistics { .. }
+                | Request::CountSteps
+                | Request::Variables
+        );
         // Where an error is in order, that is what the scenario is about.
         let expects_error = self.refusal == Refusal::Allowed || refusal == Refusal::Required;
         let bears = |cited: &&str| match candidates.iter().find(|(id, _)| id == cited) {
@@ -42,6 +48,7 @@ impl ReaderPosition<'_> {
         let is_attributes = *request == Request::Attributes;
         let is_statistics = matches!(request, Request::Statistics { .. });
         let is_list = *request == Request::Variables;
+        let is_count = *request == Request::CountSteps;
         let variable = variable.filter(|_| !is_statistics);
         let (element, kind) = (variable.map(Variable::element), variable.map(Variable::placement));
         let mut candidates = vec![
@@ -75,6 +82,9 @@ impl ReaderPosition<'_> {
             ("VAR-3", get.is_some()),
             ("VAR-4", matches!(request, Request::Blocks(_))),
         ];
+        // These decide which steps there are, and what they hold.
+        let of_steps = ["COM-1", "COM-4", "COM-5", "IDX-5", "VAR-12", "VAR-13", "USE-8"];
+        candidates.extend(of_steps.map(|id| (id, true)).iter().filter(|_| is_count || is_list));
         // These hold for the dataset as a whole too.
         candidates.retain(|&(id, applies)| applies || !matches!(id, "VAR-11" | "VAR-1"));
         candidates

@@ -54,8 +54,8 @@ pub(super) fn plan_runs(
             in_flight: Default::default(),
         };
         writings.push(plan_run(planner, open).map_err(Mistake::within("run", position))?);
-        if run.accident.is_some_and(Accident::undoes_last_commit) {
-            dataset.steps.pop();
+        if let Some(accident) = run.accident {
+            dataset.steps.truncate(accident.committed_steps(dataset.steps.len()));
         }
     }
     Ok((writings, dataset))

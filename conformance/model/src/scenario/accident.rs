@@ -43,9 +43,13 @@ impl Accident {
         matches!(self, Self::NeverClosed | Self::UncommittedStep)
     }
 
-    /// Whether the last step that was written has no whole index record, and so does not exist.
-    pub(crate) fn undoes_last_commit(self) -> bool {
-        matches!(self, Self::UncommittedStep | Self::IndexCut)
+    /// How many of the `steps` that were written still have a whole index record, and so exist.
+    pub(crate) fn committed_steps(self, steps: usize) -> usize {
+        match self {
+            Self::UncommittedStep | Self::IndexCut => steps.saturating_sub(1),
+            Self::EmptyIndex | Self::IndexHeaderCut | Self::IndexMissing => 0,
+            _ => steps,
+        }
     }
 
     /// How many of the committed `steps` a reader may not pass over in silence.
