@@ -12,10 +12,14 @@ fn the_plain_reference_conforms() {
     let judge = env::var_os("BP5_JUDGE").expect("`cargo xtask mutants` names the judge");
     let adapter =
         shlex::try_join([env!("CARGO_BIN_EXE_bp5-conformance"), "adapter", "plain"]).unwrap();
-    for shard in 1..=SHARDS {
+    let passes = |arguments: &str| {
         let mut suite = Command::new(&judge);
-        suite.args(["--impl", "reference", "--adapter", &adapter, "--timeout", "4"]);
-        let status = suite.args(["--shard", &format!("{shard}/{SHARDS}")]).status().unwrap();
-        assert!(status.success());
+        suite.args(["--adapter", &adapter, "--timeout", "4"]).args(arguments.split(' '));
+        assert!(suite.status().unwrap().success());
+    };
+    for shard in 1..=SHARDS {
+        passes(&format!("--impl reference --shard {shard}/{SHARDS}"));
     }
+    // A layout has fields that only ADIOS2 reads.
+    passes("--impl adios2-2.12 --filter values --filter arrays/one-block --filter attributes");
 }

@@ -53,12 +53,13 @@ pub(super) fn page() -> Result<String> {
     Ok(page)
 }
 
-/// The first case that a fault lists, and how firmly it binds there.
+/// The first case of the way of failing that binds most firmly, and its level.
 fn example<'a>(fault: &Fault, cases: &'a [Case]) -> Result<(Level, &'a Case)> {
-    let found = fault.entries().next().and_then(|entry| {
+    let firsts = fault.entries().filter_map(|entry| {
         let case = cases.iter().find(|case| scenario::selects(&entry.cases[0], &case.name))?;
         Some((entry.level_within(case.level().into()), case))
     });
+    let found = firsts.min_by_key(|(level, _)| *level);
     found.with_context(|| format!("the first case of {} does not exist", fault.id))
 }
 

@@ -147,20 +147,23 @@ impl Implementation {
             let library = prefix::c_library(prefix)?;
             Ok(adapter().arg("adios2").arg("--library").arg(library))
         };
-        let cpp_api = || Toolchain::of(&self.prefix()?)?.adapter(&Cache::of_user()?, adapter());
         match &self.source {
             Source::Plain => Ok(adapter().arg("plain")),
             Source::Reference => Ok(adapter().arg("reference")),
             Source::WheelLibrary(version) => {
                 c_api(&install::wheel_library(&Cache::of_user()?, version)?)
             }
-            Source::CondaCpp(_) => cpp_api(),
+            Source::CondaCpp(_) => {
+                Toolchain::of(&self.prefix()?)?.adapter(&Cache::of_user()?, adapter())
+            }
             Source::Prefix(library) if library.is_file() => c_api(library),
-            Source::Prefix(prefix) => cpp_api().or_else(|why| match c_api(prefix) {
-                Ok(launch) => Ok(launch.remark(&format!("C API only: {why:#}"))),
-                Err(error) if !prefix.exists() => Err(error),
-                Err(error) => bail!("{error:#}, and for C++ {why:#}"),
-            }),
+            // Headers that do not compile are the build's fault, and no reason to judge less of it.
+            Source::Prefix(prefix) => match (Toolchain::of(prefix), c_api(prefix)) {
+                (Ok(toolchain), _) => toolchain.adapter(&Cache::of_user()?, adapter()),
+                (Err(why), Ok(launch)) => Ok(launch.remark(&format!("C API only: {why:#}"))),
+                (Err(_), Err(error)) if !prefix.exists() => Err(error),
+                (Err(why), Err(error)) => bail!("{error:#}, and for C++ {why:#}"),
+            },
             Source::Command(launch) => Ok(launch.clone()),
             Source::ReferencePython => python::reference(&Cache::of_user()?),
             Source::WheelPython(version) => python::adios2_wheel(&Cache::of_user()?, version),

@@ -91,7 +91,8 @@ impl<'a> Finding<'a> {
     fn side(&self, side: Blame, name: impl Fn(&CaseResult) -> &String) -> String {
         let mut names: Vec<_> = self.results.iter().map(|result| line(name(result))).collect();
         names.dedup();
-        let remark = if self.results[0].blame == Some(side) { " (at fault)" } else { "" };
+        let is_at_fault = self.results[0].blame == Some(side) && self.standing != Standing::Fixed;
+        let remark = if is_at_fault { " (at fault)" } else { "" };
         names.join(", ") + remark
     }
 }

@@ -82,6 +82,15 @@ size_t volume(const adios2::Dims &count) {
 // ADIOS2 is done with this memory, so the program may change it.
 template <class T> void reuse(std::vector<T> &data) { std::fill(data.begin(), data.end(), T{}); }
 
+// counting
+// It counts from 1 to 127, over and over.
+template <class T> std::vector<T> counting(size_t first, size_t count) {
+    std::vector<T> data(count);
+    for (T &element : data)
+        element = (first++ - 1) % 127 + 1;
+    return data;
+}
+
 // sequence
 template <class T> std::vector<T> sequence(uint64_t first, size_t count) {
     std::vector<T> data(count);

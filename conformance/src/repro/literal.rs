@@ -57,7 +57,19 @@ pub fn ordering(order: Order) -> String {
 }
 
 pub fn elements(array: &Array) -> String {
-    list(array.elements().into_iter().map(|bytes| element(array.element, bytes)))
+    let written_out = || list(array.elements().iter().map(|bytes| element(array.element, bytes)));
+    counting(array).unwrap_or_else(written_out)
+}
+
+/// A call of the helper `counting`, if that gives the elements and they are many.
+fn counting(array: &Array) -> Option<String> {
+    let all = array.elements();
+    let number = |bytes: &&[u8]| element(array.element, bytes).trim_end_matches('f').parse().ok();
+    let first: f64 = all.first().and_then(number).filter(|_| all.len() > 16)?;
+    let mut pairs =
+        all.iter().zip((1..=127).map(f64::from).cycle().skip_while(|&n| n < first.min(127.0)));
+    let call = format!("counting<{}>({first}, {})", of_type(array.element), all.len());
+    pairs.all(|(bytes, due)| number(bytes) == Some(due)).then_some(call)
 }
 
 /// An expression for a vector of the elements.
@@ -71,7 +83,7 @@ pub fn vector(array: &Array) -> String {
                 element(array.element, first)
             )
         }
-        _ => format!("std::vector<{name}>{}", elements(array)),
+        _ => counting(array).unwrap_or_else(|| format!("std::vector<{name}>{}", elements(array))),
     }
 }
 
@@ -105,6 +117,16 @@ pub fn integer(number: i128) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_long_count_is_computed() {
+        let of = |bytes: Vec<u8>| {
+            elements(&Array { element: Type::U8, shape: vec![bytes.len()], bytes })
+        };
+        assert_eq!(of((120..=127).chain(1..=12).collect()), "counting<uint8_t>(120, 20)");
+        assert!(of((120..140).collect()).starts_with("{120, "));
+        assert_eq!(of(vec![1, 2]), "{1, 2}");
+    }
 
     #[test]
     fn text_cannot_leave_a_string_or_a_comment() {

@@ -45,6 +45,14 @@ fn without_a_compiler_the_c_api_serves_and_the_report_says_so() {
 
 #[test]
 #[ignore = "needs ADIOS2"]
+fn a_build_for_which_the_adapter_does_not_compile_cannot_run() {
+    let bench = Bench::new();
+    let mut command = bench.command(&format!("{} --filter arrays/one-element", own_build()));
+    bench.finish(command.env("CXX", "false")).assert(2, "the C++ adapter does not compile");
+}
+
+#[test]
+#[ignore = "needs ADIOS2"]
 fn a_program_shows_its_failure_when_built_as_its_heading_says() {
     let bench = Bench::new();
     let ran = bench.run(&format!("repro column-major/joined {}", own_build()));

@@ -343,6 +343,11 @@ def wrong_maximum(request):
     return after_closing(request, "md.0", lambda b: b.replace(b"\1\6", b"\1\7"))
 
 
+@fault("close-writer")
+def undescribed_complex(request):
+    return after_closing(request, "mmd.0", lambda b: b"complexX".join(b.rsplit(b"complex8", 1)))
+
+
 def writes_over(request, name):
     """Opens a file without cutting it short, or never removes it."""
     file = dataset() / name

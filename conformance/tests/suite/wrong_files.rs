@@ -37,6 +37,7 @@ caught! {
     never_statistics, "arrays/one-element", Statistics, "is absent, not stored";
     always_row_major, "column-major/cube", Order, "is row-major, not column-major";
     left_open, "statistics/across-ranks", Closed, "is marked as open, not closed";
+    undescribed_complex, "values/every-type/type=c128", Soundness, "a struct that is not described";
     leaves_old_data, "steps/replacing-a-dataset", Leftovers, "the length of data.0";
     leaves_an_old_file, "steps/replacing-a-dataset", Leftovers, "the length of data.1";
     destroys_what_it_refuses, "accidents/append-after-data-cut", ChangedFiles, "is 0, not 3";

@@ -234,7 +234,7 @@ rules! {
     "USE-3" GetModes Required("ADIOS2's manual, `components/engine.rst`")
         "A synchronous get is complete when it returns, and a deferred one once the gets are performed or the step ends."
     "USE-4" HandleReuse Required(AS_WRITTEN)
-        "A put or a get uses the shape and the selections that are in force at its call, and no earlier or later ones."
+        "A put or a get uses the selections that are in force at its call, and the shape of its own step."
     "USE-5" Redefinition Required(AS_WRITTEN)
         "A variable that is removed and defined again, with the same name and type, is the same variable."
     "USE-6" Overloads Required("ADIOS2's manual, `components/engine.rst`")

@@ -99,6 +99,8 @@ impl Lab {
             let source = self.shell.read_file(file).ok()?;
             let text = source.lines().nth(line.parse::<usize>().ok()? - 1)?.trim();
             let file = file.trim_start_matches("reference/").replace("/src/", "/");
+            // A glob could not tell an asterisk from any other operator.
+            let change = change.replace('*', "×");
             Some(format!("{file}:{change} @ {text} #{column}"))
         };
         let names = self.cargo_mutants().arg("--list").read()?;
