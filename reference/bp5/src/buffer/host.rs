@@ -3,6 +3,7 @@
 
 use std::num::NonZero;
 use std::ops::Range;
+use std::sync::LazyLock;
 use std::thread;
 
 use ndarray::{
@@ -18,9 +19,12 @@ const FILLED_AT_ONCE: usize = 512 << 10;
 const DRAINED_AT_ONCE: usize = 4 << 20;
 /// Elements scanned at a time, so that a second look for the sign of zero finds them in the cache.
 const SCANNED_AT_ONCE: usize = 64 << 10;
-/// So many contiguous bytes are worth a thread. A read gets up to `MOST_THREADS`.
-const BYTES_PER_THREAD: usize = 16 << 20;
-const MOST_THREADS: usize = 8;
+/// So many contiguous bytes are worth a thread, for their statistics or for reading them.
+const SCANNED_PER_THREAD: usize = 16 << 20;
+const READ_PER_THREAD: usize = 2 << 20;
+/// The most that one read gets. Asking the system takes as long as a small read.
+static THREADS: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(8));
 
 impl<S: Data<Elem: Element>, D: Dimension> Buffer for ArrayBase<S, D> {
     fn buffer_type(&self) -> ElementType {
@@ -40,7 +44,7 @@ impl<S: Data<Elem: Element>, D: Dimension> Drain for ArrayBase<S, D> {
         statistics: bool,
     ) -> Result<Option<MinMax>> {
         if let (ArrayOrder::RowMajor, true, Some(large)) = (order, statistics, self.as_slice())
-            && size_of_val(large) >= BYTES_PER_THREAD
+            && size_of_val(large) >= SCANNED_PER_THREAD
         {
             return drain_beside_statistics(large, sink);
         }
@@ -156,18 +160,18 @@ fn fill<T: Element>(
 
 fn fill_contiguous<T: Element>(cells: &mut [T], elements: &dyn Elements, first: u64) -> Result<()> {
     let read = |first, cells: &mut [T]| elements.read(first, bytemuck::cast_slice_mut(cells));
-    let wanted = (size_of_val(cells) / BYTES_PER_THREAD).min(MOST_THREADS);
+    let wanted = size_of_val(cells) / READ_PER_THREAD;
     if wanted < 2 {
         return read(first, cells);
     }
-    let share =
-        cells.len().div_ceil(wanted.min(thread::available_parallelism().map_or(1, NonZero::get)));
+    let share = cells.len().div_ceil(wanted.min(*THREADS));
     thread::scope(|scope| {
-        let shares = (first..).step_by(share).zip(cells.chunks_mut(share));
+        let (own, others) = cells.split_at_mut(share);
+        let shares = (first + share as u64..).step_by(share).zip(others.chunks_mut(share));
         let spawn =
             |(first, cells)| thread::Builder::new().spawn_scoped(scope, move || read(first, cells));
         let threads: std::io::Result<Vec<_>> = shares.map(spawn).collect();
-        join_all(threads.map_err(no_thread)?)
+        read(first, own).and(join_all(threads.map_err(no_thread)?))
     })
 }
 

@@ -5,5 +5,7 @@ pub mod cache;
 pub mod layouts;
 pub mod read_ahead;
 pub mod runs;
+pub mod sole_entry;
+pub mod stack;
 pub mod statistics;
 pub mod words;

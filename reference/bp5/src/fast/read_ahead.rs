@@ -2,11 +2,13 @@
 //!
 //! That is the further runs of the same box, where they lie close, and what follows in the file,
 //! if the reads before came in its order. The rows of a box, the small blocks of an array, the
-//! arrays of a step and the steps of `md.0` all gain by it.
+//! arrays of a step and the steps of `md.0` all gain by it. A tiny read that is on its own fetches
+//! its page, which is kept if the program comes back to it, as for one time series after another.
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
+use super::cache::Cache;
 use super::runs::Runs;
 use crate::store::{Files, cut_short};
 use crate::{FileName, Result, locked};
@@ -19,6 +21,9 @@ const SMALL_READ: u64 = 8 << 10;
 const MERGED_LENGTH: u64 = 256 << 10;
 /// So many data files can be read in turns.
 const DATA_WINDOWS: usize = 16;
+const PAGE: u64 = 4 << 10;
+/// The most bytes of pages that a window keeps.
+const KEPT_PAGES: usize = 32 << 20;
 
 /// A window for `md.0`, and some that the data files share.
 #[derive(Default)]
@@ -36,6 +41,8 @@ pub(crate) struct Window {
     position: Option<u64>,
     /// How much was last fetched beyond need. It doubles while reads keep following each other.
     ahead: u64,
+    /// By their offsets. The last of a file is short.
+    pages: Cache<u64, Arc<Vec<u8>>>,
 }
 
 impl ReadAhead {
@@ -60,7 +67,8 @@ impl ReadAhead {
 
 impl Window {
     fn new(file: FileName) -> Self {
-        Self { file, file_length: 0, held: 0..0, buffer: Vec::new(), position: None, ahead: 0 }
+        let (buffer, pages) = (Vec::new(), Cache::new(KEPT_PAGES));
+        Self { file, file_length: 0, held: 0..0, buffer, position: None, ahead: 0, pages }
     }
 
     /// Fails unless the file holds `bytes`. Asks for its length only if the last answer will not do.
@@ -94,11 +102,26 @@ impl Window {
             }
             match self.get(&stretch) {
                 Some(held) => now.copy_from_slice(held),
-                None => files.read_into(self.file, stretch.start, now)?,
+                None => self.read_alone(files, stretch.start, now)?,
             }
             self.position = Some(stretch.end);
         }
         Ok(has_read)
+    }
+
+    fn read_alone(&mut self, files: &Files, offset: u64, out: &mut [u8]) -> Result<()> {
+        let (start, within) = (offset - offset % PAGE, (offset % PAGE) as usize);
+        if out.len() as u64 <= PAGE / 8 && self.position.is_some() {
+            let end = self.clamp(files, start.saturating_add(PAGE))?.max(start);
+            let read = || Ok((files.read(self.file, start..end)?.into(), PAGE as usize));
+            if let Ok(page) = self.pages.get_or_make(&start, read)
+                && let Some(held) = page.get(within..within + out.len())
+            {
+                out.copy_from_slice(held);
+                return Ok(());
+            }
+        }
+        files.read_into(self.file, offset, out)
     }
 
     fn get(&self, bytes: &Range<u64>) -> Option<&[u8]> {

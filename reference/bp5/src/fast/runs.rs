@@ -14,7 +14,7 @@ pub(crate) struct Runs {
 }
 
 /// The extent of a block along one axis, and the part of it that is wanted.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Span {
     pub extent: u64,
     pub start: u64,

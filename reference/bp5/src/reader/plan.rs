@@ -1,11 +1,14 @@
 //! Turns a selection into reads: which blocks meet the box, and which of their bytes go where.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::dataset::Dataset;
 use super::projection::Projection;
 use crate::buffer::{Elements, Extents, is_inside};
 use crate::fast::runs::{Runs, Span};
+use crate::fast::stack::{Share, Stack};
 use crate::{
     Block, Destination, ElementType, Error, FileName, Result, Rule, Selection, Variable,
     VariableKind,
@@ -95,7 +98,7 @@ impl<'a> Plan<'a> {
     }
 
     /// For each axis, the part of a block that the box holds, and where in the box that starts.
-    fn overlap(&self, block: Block<'a>) -> impl DoubleEndedIterator<Item = (Span, u64)> {
+    fn overlap(&self, block: Block<'a>) -> impl Iterator<Item = (Span, u64)> {
         let corner = block.start().filter(|_| self.block.is_none());
         block.count().iter().enumerate().map(move |(axis, &extent)| {
             let corner = corner.map_or(0, |corner| corner[axis]);
@@ -124,42 +127,61 @@ impl<'a> Plan<'a> {
 
     /// Fills the destination, or its row `row` if it has a first axis for steps.
     pub fn execute(&self, row: Option<u64>, destination: &mut dyn Destination) -> Result<()> {
+        self.execute_with(Block::extent, row, destination)
+    }
+
+    /// As [`execute`](Self::execute), with the elements of each plain block where `extent` says.
+    pub fn execute_with(
+        &self,
+        extent: impl Fn(&Block<'a>) -> Result<(FileName, Range<u64>)>,
+        row: Option<u64>,
+        destination: &mut dyn Destination,
+    ) -> Result<()> {
+        let mut fill =
+            |share: &Share, origin: Origin<'_>| self.fill(share, origin, row, destination);
+        let in_file =
+            |stack: &Stack| Origin::File(self.variable.dataset(), stack.file, stack.bytes.start);
+        let mut pending = None::<Stack>;
         for block in self.pieces() {
-            let mut fill = |origin: Origin<'_>| self.fill(block, origin, row, destination);
+            let share: Share = self.overlap(block).collect();
+            if block.value().is_none() && !block.has_operator() {
+                let (file, bytes) = extent(&block)?;
+                let next = Stack { file, bytes, share };
+                if !pending.as_mut().is_some_and(|stack| stack.absorb(&next)) {
+                    pending.replace(next).map_or(Ok(()), |it| fill(&it.share, in_file(&it)))?;
+                }
+                continue;
+            }
+            pending.take().map_or(Ok(()), |it| fill(&it.share, in_file(&it)))?;
             if let Some(value) = block.value() {
                 let mut bytes = SmallVec::<[u8; 16]>::from(value.as_bytes());
                 let size = value.element_type().scalar_size();
                 self.projection.byte_order.swap_with_native(&mut bytes, size);
-                fill(Origin::Memory(&bytes))?;
-            } else if !block.has_operator() {
-                let (file, bytes) = block.extent()?;
-                fill(Origin::File(self.variable.dataset(), file, bytes.start))?;
-            } else if self.overlap(block).all(|(span, _)| span.count == span.extent) {
-                fill(Origin::Memory(&block.decode_payload()?))?;
+                fill(&share, Origin::Memory(&bytes))?;
+            } else if share.iter().all(|(span, _)| span.count == span.extent) {
+                fill(&share, Origin::Memory(&block.decode_payload()?))?;
             } else {
-                fill(Origin::Memory(&block.decode_and_keep()?))?;
+                fill(&share, Origin::Memory(&block.decode_and_keep()?))?;
             }
         }
-        Ok(())
+        pending.map_or(Ok(()), |it| fill(&it.share, in_file(&it)))
     }
 
     fn fill(
         &self,
-        block: Block<'a>,
+        share: &Share,
         origin: Origin<'_>,
         row: Option<u64>,
         destination: &mut dyn Destination,
     ) -> Result<()> {
         let (mut start, mut count) = (Extents::new(), Extents::new());
-        let cells = self.overlap(block).map(|(span, at)| (at, span.count));
+        let cells = share.iter().map(|&(span, at)| (at, span.count));
         let last_axis = self.projection.last_axis.map(|extent| (0, extent));
         for (at, extent) in row.map(|row| (row, 1)).into_iter().chain(cells).chain(last_axis) {
             start.push(at);
             count.push(extent);
         }
-        let spans = [self.projection.bytes]
-            .into_iter()
-            .chain(self.overlap(block).rev().map(|(span, _)| span));
+        let spans = [self.projection.bytes].into_iter().chain(share.iter().rev().map(|it| it.0));
         let offset = if let Origin::File(_, _, offset) = origin { offset } else { 0 };
         let piece = Piece { origin, runs: Runs::new(offset, spans), projection: &self.projection };
         destination.fill_box(&start, &count, &piece)

@@ -10,6 +10,7 @@ use ndarray::ArrayD;
 use super::plan::Plan;
 use super::read::{require_shape, zeros};
 use crate::buffer::{Extents, volume};
+use crate::fast::sole_entry::SoleEntry;
 use crate::{Destination, Element, ElementType, Error, Reader, Result, Rule, Selection, Variable};
 use crate::{limits, locked};
 
@@ -90,33 +91,53 @@ impl<'a> Series<'a> {
     }
 
     fn covered_cells(&self) -> Result<u64> {
-        let mut covered = 0u64;
-        let counted = self.each_row(|_, plan| {
-            plan.covered_cells().map(|cells| covered = covered.saturating_add(cells))
-        });
-        self.reader.dataset.confirmed(counted).map(|()| covered)
+        let later =
+            self.later.iter().map(|&number| self.reader.step(number)?.variable(self.first.name()));
+        let add = |covered: u64, variable: Result<Variable>| {
+            let variable = variable?;
+            let cells = self.plan(&variable)?.covered_cells();
+            Ok(covered.saturating_add(cells.map_err(|error| variable.place(error))?))
+        };
+        let covered = [Ok(self.first.clone())].into_iter().chain(later).try_fold(0, add);
+        self.reader.dataset.confirmed(covered)
     }
 
     fn fill(&self, destination: &mut dyn Destination) -> Result<()> {
         require_shape(&self.first, &self.shape, destination)?;
-        let filled = self.each_row(|row, plan| plan.execute(Some(row), destination));
+        let filled = self.fill_rows(destination);
         self.reader.dataset.confirmed(filled.and(destination.finish_filling()))
     }
 
-    fn each_row(&self, mut visit: impl FnMut(u64, &Plan<'_>) -> Result<()>) -> Result<()> {
-        let later =
-            self.later.iter().map(|&number| self.reader.step(number)?.variable(self.first.name()));
-        for (row, variable) in (0..).zip([Ok(self.first.clone())].into_iter().chain(later)) {
-            let variable = variable?;
-            let plan = Plan::new(&variable, self.selection, Some(self.wanted))?;
-            let (here, earlier) = (plan.shape(), &self.shape[1..]);
-            if here[..] != *earlier {
-                let message =
-                    format!("the selection is {here:?} here, but {earlier:?} in an earlier step");
-                return Err(variable.place(Error::invalid(Rule::StepSelection, message)));
+    /// A step that differs from the first only in where its blocks lie is read by the first's plan.
+    fn fill_rows(&self, destination: &mut dyn Destination) -> Result<()> {
+        let (name, first) = (self.first.name(), &self.first.parts[0].step);
+        let plan = self.plan(&self.first)?;
+        plan.execute(Some(0), destination).map_err(|error| self.first.place(error))?;
+        let model = SoleEntry::of(first, name).filter(|_| !self.reader.is_flattened());
+        for (row, &number) in (1..).zip(&self.later) {
+            let step = self.reader.step(number)?;
+            let entry = model.as_ref().and_then(|model| model.again_in(&step.stored[0]));
+            let by_first_plan = |entry: SoleEntry<'_>| {
+                plan.execute_with(|block| entry.extent(block), Some(row), destination).is_ok()
+            };
+            // The usual way also gives an error its proper words.
+            if !entry.is_some_and(by_first_plan) {
+                let variable = step.variable(name)?;
+                let filled = self.plan(&variable)?.execute(Some(row), destination);
+                filled.map_err(|error| variable.place(error))?;
             }
-            visit(row, &plan).map_err(|error| variable.place(error))?;
         }
         Ok(())
+    }
+
+    fn plan<'v>(&self, variable: &'v Variable) -> Result<Plan<'v>> {
+        let plan = Plan::new(variable, self.selection, Some(self.wanted))?;
+        let (here, earlier) = (plan.shape(), &self.shape[1..]);
+        if here[..] != *earlier {
+            let message =
+                format!("the selection is {here:?} here, but {earlier:?} in an earlier step");
+            return Err(variable.place(Error::invalid(Rule::StepSelection, message)));
+        }
+        Ok(plan)
     }
 }
