@@ -1,6 +1,7 @@
 """Types, single values and attributes, between NumPy and the native module."""
 
 import operator
+import struct
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -103,6 +104,15 @@ class Values(NamedTuple):
             return cls("string", [encode(text) for text in content.flat], content.ndim > 0)
         element_type = type_of(content.dtype)
         return cls(element_type, [number.tobytes() for number in content.flat], content.ndim > 0)
+
+    @classmethod
+    def of_number(cls, content: Any) -> "Values | None":
+        """As `of`, without NumPy, if this is a float or an integer of 64 bits."""
+        if isinstance(content, float):
+            return cls("f64", [struct.pack("=d", content)], False)
+        if type(content) is int and -(2**63) <= content < 2**63:
+            return cls("i64", [struct.pack("=q", content)], False)
+        return None
 
     def content(self) -> Any:
         if self.element_type == "string":

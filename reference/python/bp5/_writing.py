@@ -21,6 +21,8 @@ from bp5.operator import Operator, wants_bzip2
 from bp5.variable import Place, Variable
 
 Operations = Sequence[tuple[str, dict[str, Any]]]
+#: What a call has for a shape, a start or a count that it leaves out.
+NO_EXTENTS: Sequence[int] = ()
 
 
 class Writing:
@@ -70,9 +72,13 @@ class Writing:
         operations: Operations | None,
     ) -> Variable:
         """Write by name. The variable keeps what the call leaves out, and is made if need be."""
+        variable = known or Variable(name, "", ([], [], []))
+        is_plain = not (operations or variable._operators or variable._stores_only_statistics)
+        if is_plain and self.write_if_usual(variable, content, given):
+            self.has_variables = True
+            return variable
         shape, start, count = map(counts, given, ("shape", "start", "count"))
         operators = tuple(Operator(kind, kind, tuning) for kind, tuning in operations or ())
-        variable = known or Variable(name, "", ([], [], []))
         if not start and not count:
             _, start, count = variable._place()
         shape, operators = shape or variable._shape, operators or variable._operators
@@ -81,6 +87,26 @@ class Writing:
         self.store(variable, content, (shape, start, count), operators)
         variable._shape, variable._box, variable._operators = shape, (start, count), operators
         return variable
+
+    def write_if_usual(
+        self, variable: Variable, content: Any, given: Sequence[Sequence[int]]
+    ) -> bool:
+        """A short way for what loops write: a placed block of NumPy's, or a number as before."""
+        writer, name, known_type = self.team.writer, variable._name, variable._element_type
+        is_shapeless = not (variable._shape or variable._whole)
+        if type(content) is np.ndarray and content.ndim:
+            stored = writer.put_usual_block(name, content, given, known_type, is_shapeless)
+            if stored:
+                variable._element_type, (variable._shape, start, count) = stored
+                variable._box, variable._whole = (start, count), ()
+            return bool(stored)
+        number = Values.of_number(content)
+        if not number or number.element_type != known_type or not is_shapeless:
+            return False
+        is_value = given[0] is given[1] is given[2] is NO_EXTENTS and variable._box == ([], [])
+        if is_value:
+            writer.put_value(name, known_type, number.values[0], False)
+        return is_value
 
     def put(self, variable: Variable, content: Any) -> None:
         """Write where a variable's definition says."""

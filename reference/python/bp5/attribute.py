@@ -44,6 +44,8 @@ class Attribute:
 
 def values_of(content: Any) -> Values:
     """What is stored for the content of an attribute."""
+    if number := Values.of_number(content):
+        return number
     values = _arrays.small(content)
     if isinstance(content, list) and values.dtype == np.int64:
         narrow = values.astype(np.int32)  # as ADIOS2 stores a list of integers

@@ -25,7 +25,7 @@ pub struct Array {
 #[pymethods]
 impl Array {
     #[staticmethod]
-    fn from_buffer(object: &Bound<'_, PyAny>) -> PyResult<Self> {
+    pub fn from_buffer(object: &Bound<'_, PyAny>) -> PyResult<Self> {
         let buffer = PyUntypedBuffer::get(object)?;
         let format = buffer.format().to_string_lossy();
         let kind = match format.trim_start_matches(['@', '=', NATIVE_ORDER]) {
@@ -57,7 +57,7 @@ impl Array {
     }
 
     #[getter]
-    fn element_type(&self) -> String {
+    pub fn element_type(&self) -> String {
         self.memory.element_type.to_string()
     }
 

@@ -16,6 +16,8 @@ use crate::{detached, raise};
 
 /// The extent by which ADIOS2 marks the axis of a joined array.
 const JOINED: u64 = u64::MAX - 1;
+/// That by which it marks a local value.
+const LOCAL_VALUE: u64 = u64::MAX - 2;
 /// How many frames above a put the user's own line is.
 const CALLER: i32 = 4;
 
@@ -91,9 +93,36 @@ impl Writer {
         };
         let placement = if compress { placement.operator(Operator::Bzip2) } else { placement };
         let placement = if statistics_only { placement.statistics_only() } else { placement };
-        let mut rank = self.rank()?;
-        let placement = placement.count(count);
-        py.detach(|| array.as_source(count, |source| rank.put_array(name, &placement, source)))
+        self.put(py, name, array, placement, count)
+    }
+
+    /// The commonest put, in one call: a block of a NumPy array with a full place inside its shape,
+    /// or only a count. Gives its type and place, or None and puts nothing if it is any other.
+    fn put_usual_block(
+        &mut self,
+        name: &str,
+        content: &Bound<'_, PyAny>,
+        place: &Bound<'_, PyAny>,
+        known_type: &str,
+        may_be_local: bool,
+    ) -> PyResult<Option<(String, [Vec<u64>; 3])>> {
+        let (Ok(place), Ok(array)) =
+            (place.extract::<[Vec<u64>; 3]>(), Array::from_buffer(content))
+        else {
+            return Ok(None);
+        };
+        let ([shape, start, count], found) = (&place, array.element_type());
+        let is_global = [shape.len(), start.len()] == [count.len(); 2]
+            && shape.iter().all(|&extent| extent < LOCAL_VALUE)
+            && !overhangs(&place);
+        let is_local = may_be_local && shape.is_empty() && start.is_empty();
+        let has_cells = !count.is_empty() && !count.contains(&0);
+        if !(has_cells && (is_global || is_local) && ["", &found].contains(&known_type)) {
+            return Ok(None);
+        }
+        let placement = if is_local { Placement::local() } else { Placement::global(shape, start) };
+        self.put(content.py(), name, &array, placement, count)?;
+        Ok(Some((found, place)))
     }
 
     fn put_value(
@@ -149,6 +178,18 @@ impl Writer {
 }
 
 impl Writer {
+    fn put<'a>(
+        &mut self,
+        py: Python<'_>,
+        name: &str,
+        array: &Array,
+        placement: Placement<'a>,
+        count: &'a [u64],
+    ) -> PyResult<()> {
+        let (mut rank, placement) = (self.rank()?, placement.count(count));
+        py.detach(|| array.as_source(count, |source| rank.put_array(name, &placement, source)))
+    }
+
     fn rank(&mut self) -> PyResult<Rank<'_>> {
         match self.role.as_mut().ok_or_else(closed)? {
             Role::Alone(writer) => writer.rank(0).map_err(raise),

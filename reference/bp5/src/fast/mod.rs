@@ -2,10 +2,10 @@
 
 pub mod block_index;
 pub mod cache;
+pub mod columns;
 pub mod layouts;
 pub mod read_ahead;
 pub mod runs;
-pub mod sole_entry;
 pub mod stack;
 pub mod statistics;
 pub mod words;

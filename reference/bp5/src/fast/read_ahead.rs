@@ -21,6 +21,7 @@ const SMALL_READ: u64 = 8 << 10;
 const MERGED_LENGTH: u64 = 256 << 10;
 /// So many data files can be read in turns.
 const DATA_WINDOWS: usize = 16;
+const TINY_READ: u64 = 512;
 const PAGE: u64 = 4 << 10;
 /// The most bytes of pages that a window keeps.
 const KEPT_PAGES: usize = 32 << 20;
@@ -41,6 +42,8 @@ pub(crate) struct Window {
     position: Option<u64>,
     /// How much was last fetched beyond need. It doubles while reads keep following each other.
     ahead: u64,
+    /// Whether a read has ever gone back.
+    has_rewound: bool,
     /// By their offsets. The last of a file is short.
     pages: Cache<u64, Arc<Vec<u8>>>,
 }
@@ -68,7 +71,16 @@ impl ReadAhead {
 impl Window {
     fn new(file: FileName) -> Self {
         let (buffer, pages) = (Vec::new(), Cache::new(KEPT_PAGES));
-        Self { file, file_length: 0, held: 0..0, buffer, position: None, ahead: 0, pages }
+        Self {
+            file,
+            file_length: 0,
+            held: 0..0,
+            buffer,
+            position: None,
+            ahead: 0,
+            has_rewound: false,
+            pages,
+        }
     }
 
     /// Fails unless the file holds `bytes`. Asks for its length only if the last answer will not do.
@@ -111,7 +123,7 @@ impl Window {
 
     fn read_alone(&mut self, files: &Files, offset: u64, out: &mut [u8]) -> Result<()> {
         let (start, within) = (offset - offset % PAGE, (offset % PAGE) as usize);
-        if out.len() as u64 <= PAGE / 8 && self.position.is_some() {
+        if out.len() as u64 <= TINY_READ && self.has_rewound {
             let end = self.clamp(files, start.saturating_add(PAGE))?.max(start);
             let read = || Ok((files.read(self.file, start..end)?.into(), PAGE as usize));
             if let Ok(page) = self.pages.get_or_make(&start, read)
@@ -145,7 +157,12 @@ impl Window {
             }
             end = stretch.end;
         }
-        let follows = self.position.is_some_and(|position| is_near(position, needed.start));
+        let gap = self.position.map(|position| needed.start.checked_sub(position));
+        self.has_rewound |= gap == Some(None);
+        // A program that goes over the file again and again is better served by kept pages.
+        let is_tiny = self.has_rewound && end - needed.start <= TINY_READ;
+        let follows =
+            gap.flatten().is_some_and(|gap| gap <= if is_tiny { TINY_READ } else { MERGED_GAP });
         self.ahead = match follows && end - needed.start <= SMALL_READ {
             true => (2 * self.ahead).clamp(2 * SMALL_READ, MERGED_LENGTH),
             false => 0,

@@ -49,7 +49,7 @@ impl Reader {
     }
 
     /// A step for the history, whose one pass is no sign that the caller will come back to it.
-    pub(super) fn step_in_passing(&self, number: usize) -> Result<Step> {
+    pub(crate) fn step_in_passing(&self, number: usize) -> Result<Step> {
         self.steps.peek(&number).map_or_else(|| self.read_step(number), Ok)
     }
 }

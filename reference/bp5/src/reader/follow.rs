@@ -65,6 +65,7 @@ impl Reader {
         if self.index.end() != end || self.damage().is_some() {
             // Later steps tell where earlier ones must end, and a flattened step has grown.
             self.steps.clear();
+            self.history.columns = Default::default();
             dataset.read_ahead.forget();
             if self.is_flattened() {
                 self.history = Default::default();

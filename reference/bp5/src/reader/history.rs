@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use foldhash::HashMap;
 
+use crate::fast::columns::Columns;
 use crate::{Attribute, ElementType, Result, Step, VariableKind};
 
 /// A variable across all steps.
@@ -25,6 +26,7 @@ pub struct VariableSummary {
 pub(super) struct History {
     pub variables: Mutex<VariableHistory>,
     pub attributes: Mutex<AttributeHistory>,
+    pub columns: Mutex<Columns>,
 }
 
 #[derive(Default)]

@@ -10,9 +10,8 @@ use ndarray::ArrayD;
 use super::plan::Plan;
 use super::read::{require_shape, zeros};
 use crate::buffer::{Extents, volume};
-use crate::fast::sole_entry::SoleEntry;
+use crate::{Block, FileName, limits, locked};
 use crate::{Destination, Element, ElementType, Error, Reader, Result, Rule, Selection, Variable};
-use crate::{limits, locked};
 
 impl Reader {
     /// Reads one selection from several steps into a new array, whose first axis counts the steps.
@@ -108,21 +107,21 @@ impl<'a> Series<'a> {
         self.reader.dataset.confirmed(filled.and(destination.finish_filling()))
     }
 
-    /// A step that differs from the first only in where its blocks lie is read by the first's plan.
+    /// A step that differs from the first only in where its block lies is read by the first's plan.
     fn fill_rows(&self, destination: &mut dyn Destination) -> Result<()> {
-        let (name, first) = (self.first.name(), &self.first.parts[0].step);
-        let plan = self.plan(&self.first)?;
-        plan.execute(Some(0), destination).map_err(|error| self.first.place(error))?;
-        let model = SoleEntry::of(first, name).filter(|_| !self.reader.is_flattened());
-        for (row, &number) in (1..).zip(&self.later) {
-            let step = self.reader.step(number)?;
-            let entry = model.as_ref().and_then(|model| model.again_in(&step.stored[0]));
-            let by_first_plan = |entry: SoleEntry<'_>| {
-                plan.execute_with(|block| entry.extent(block), Some(row), destination).is_ok()
+        let Self { reader, first, later, .. } = self;
+        let plan = self.plan(first)?;
+        plan.execute(Some(0), destination).map_err(|error| first.place(error))?;
+        let column = locked(&reader.history.columns).of(reader, first, 1 + later.len());
+        let column = column.filter(|places| places[first.parts[0].step.number].is_some());
+        for (row, &number) in (1..).zip(later) {
+            let by_first_plan = |(file, start): (FileName, u64)| {
+                let extent = |block: &Block<'_>| Ok((file, start..start + block.byte_length()));
+                plan.execute_with(extent, Some(row), destination).is_ok()
             };
             // The usual way also gives an error its proper words.
-            if !entry.is_some_and(by_first_plan) {
-                let variable = step.variable(name)?;
+            if !column.as_ref().and_then(|places| places[number]).is_some_and(by_first_plan) {
+                let variable = reader.step(number)?.variable(first.name())?;
                 let filled = self.plan(&variable)?.execute(Some(row), destination);
                 filled.map_err(|error| variable.place(error))?;
             }

@@ -261,3 +261,32 @@ fn a_step_may_have_a_flush_for_every_block() {
     }));
     assert!(elements::<i32>(&reader, 0, "v").into_iter().eq(0..6000));
 }
+
+#[test]
+fn one_time_series_after_another_heeds_each_step_that_differs() {
+    let reader = round_trip(|writer| {
+        (0..6).try_for_each(|step| {
+            for array in 0..8 {
+                let (name, cells) = (format!("v{array}"), [step, array]);
+                let mut put = |shape, start, cells: &[i32]| {
+                    writer.put_array(&name, &Placement::global(&[shape], &[start]), &cells.to_vec())
+                };
+                match (step, array) {
+                    (2, 4) => put(3, 1, &cells)?,
+                    (3, 5) => put(2, 1, &cells[1..]).and(put(2, 0, &cells[..1]))?,
+                    (1, 6) => {}
+                    _ => put(2, 0, &cells)?,
+                }
+            }
+            writer.end_step()
+        })
+    });
+    let front = Selection::all().region(&[0], &[2]);
+    for array in 0..8 {
+        let steps = (0..6).filter(|&step| (step, array) != (1, 6));
+        let row = |step| if (step, array) == (2, 4) { [0, step] } else { [step, array] };
+        let series =
+            reader.read_steps::<i32>(&format!("v{array}"), 0..steps.clone().count(), &front);
+        assert!(series.unwrap().into_iter().eq(steps.flat_map(row)), "v{array}");
+    }
+}
