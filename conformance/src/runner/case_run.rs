@@ -272,7 +272,8 @@ impl<'a> CaseRun<'a> {
             Try::Second if is_damaged => PROMPTNESS,
             Try::Second => 1,
         };
-        let (fresh, patience) = (which == Try::Second, runner.limits.timeout / divisor);
+        let timeout = runner.limits.timeout * if scenario.long { HASTE } else { 1 };
+        let (fresh, patience) = (which == Try::Second, timeout / divisor);
         let writing = Conditions { fresh, patience, trace: runner.trace, ..Conditions::default() };
         let reading = Conditions {
             // ADIOS2's C library prints a message only once in the life of a process.
