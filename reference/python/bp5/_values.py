@@ -108,7 +108,7 @@ class Values(NamedTuple):
     @classmethod
     def of_number(cls, content: Any) -> "Values | None":
         """As `of`, without NumPy, if this is a float or an integer of 64 bits."""
-        if isinstance(content, float):
+        if type(content) in (float, np.float64):
             return cls("f64", [struct.pack("=d", content)], False)
         if type(content) is int and -(2**63) <= content < 2**63:
             return cls("i64", [struct.pack("=q", content)], False)

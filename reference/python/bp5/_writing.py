@@ -21,8 +21,6 @@ from bp5.operator import Operator, wants_bzip2
 from bp5.variable import Place, Variable
 
 Operations = Sequence[tuple[str, dict[str, Any]]]
-#: What a call has for a shape, a start or a count that it leaves out.
-NO_EXTENTS: Sequence[int] = ()
 
 
 class Writing:
@@ -103,7 +101,7 @@ class Writing:
         number = Values.of_number(content)
         if not number or number.element_type != known_type or not is_shapeless:
             return False
-        is_value = given[0] is given[1] is given[2] is NO_EXTENTS and variable._box == ([], [])
+        is_value = not any(map(len, given)) and variable._box == ([], [])
         if is_value:
             writer.put_value(name, known_type, number.values[0], False)
         return is_value

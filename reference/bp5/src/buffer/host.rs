@@ -3,15 +3,15 @@
 
 use std::num::NonZero;
 use std::ops::Range;
-use std::sync::LazyLock;
-use std::thread;
+use std::sync::{LazyLock, Mutex};
+use std::{iter, thread};
 
 use ndarray::{
     ArrayBase, ArrayViewD, ArrayViewMutD, Axis, Data, DataMut, Dimension, Slice, aview_mut1, aview1,
 };
 
 use super::{Buffer, Drain, Elements, Extents, Fill, Sink, join_all};
-use crate::{ArrayOrder, Element, ElementType, Error, MinMax, Result};
+use crate::{ArrayOrder, Element, ElementType, Error, MinMax, Result, locked};
 
 /// The scratch buffer for reading stays in the cache.
 const FILLED_AT_ONCE: usize = 512 << 10;
@@ -164,14 +164,16 @@ fn fill_contiguous<T: Element>(cells: &mut [T], elements: &dyn Elements, first: 
     if wanted < 2 {
         return read(first, cells);
     }
-    let share = cells.len().div_ceil(wanted.min(*THREADS));
+    let threads = wanted.min(*THREADS);
+    let share = cells.len().div_ceil(threads);
+    let shares = Mutex::new((first..).step_by(share).zip(cells.chunks_mut(share)));
+    let work =
+        || iter::from_fn(|| locked(&shares).next()).try_for_each(|(at, cells)| read(at, cells));
     thread::scope(|scope| {
-        let (own, others) = cells.split_at_mut(share);
-        let shares = (first + share as u64..).step_by(share).zip(others.chunks_mut(share));
-        let spawn =
-            |(first, cells)| thread::Builder::new().spawn_scoped(scope, move || read(first, cells));
-        let threads: std::io::Result<Vec<_>> = shares.map(spawn).collect();
-        read(first, own).and(join_all(threads.map_err(no_thread)?))
+        // A thread that cannot start leaves its share to the others.
+        let helpers = (1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work));
+        let helpers = helpers.collect();
+        work().and(join_all(helpers))
     })
 }
 

@@ -132,3 +132,14 @@ fn a_file_that_fails_to_close_is_a_failed_write() {
         );
     }
 }
+
+#[test]
+fn short_series_in_any_order_look_at_no_other_steps() {
+    let (spy, reader) = spied(|writer| write_series(writer, 60, 200));
+    let read_end = |array: u32| {
+        reader.read_steps::<u32>(&format!("v{array}"), 58..60, &Selection::all()).unwrap();
+        spy.count(Call::Read(FileName::Metadata))
+    };
+    let counts: Vec<_> = (0..200).rev().map(read_end).collect();
+    assert_eq!(counts[3], counts[199]);
+}
