@@ -28,8 +28,9 @@ fn run(input: &[u8]) {
         let copy = Reader::from_store(copy).unwrap();
         let kept = salvaged.kept.into_iter().flatten().filter(|&step| step < source.step_count());
         for (new, old) in kept.enumerate() {
-            // Salvage also finds layouts behind a damaged one, which a reader does not.
-            if let Ok(content) = read_step(source, old) {
+            // Salvage also finds layouts behind a damaged one, and mends a spoiled index record.
+            let is_as_indexed = !salvaged.rebuilt.iter().any(|steps| steps.contains(&old));
+            if is_as_indexed && let Ok(content) = read_step(source, old) {
                 assert_eq!(read_step(&copy, new).unwrap(), content);
             }
         }

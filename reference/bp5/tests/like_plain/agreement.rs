@@ -24,7 +24,8 @@ fn is_deliberate(refusal: &Error) -> bool {
         Some(Rule::Statistics) => true,
         // It holds a layout to its hash where the next entry is damaged.
         Some(Rule::LayoutId) => true,
-        _ => false,
+        // It takes a banner at the start of md.0 for that of BP4.
+        _ => refusal.kind() == ErrorKind::NotBp5,
     }
 }
 

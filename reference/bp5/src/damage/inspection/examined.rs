@@ -188,13 +188,14 @@ impl Examined {
         }
     }
 
-    /// The first error and the first warning about each variable, and each other flaw once.
+    /// For each variable the first error and the first warning of each rule; each other flaw once.
     pub fn findings<'a>(&'a self) -> impl Iterator<Item = Finding> {
         let mut seen = BTreeSet::new();
         let is_new = move |&flaw: &&'a Flaw| {
             let name = self.name_in(&flaw.scope);
             let place = name.is_none().then(|| (flaw.problem.file(), flaw.problem.offset()));
-            seen.insert((name, place, flaw.severity))
+            let rule = flaw.problem.rule().filter(|_| flaw.severity == Severity::Warning);
+            seen.insert((name, place, flaw.severity, rule.map(|rule| rule.id())))
         };
         self.flaws.iter().filter(is_new).map(|Flaw { severity, problem, .. }| Finding {
             severity: *severity,
