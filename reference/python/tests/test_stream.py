@@ -137,7 +137,7 @@ def test_a_reader_answers_while_another_thread_waits_for_a_step(path):
 def test_a_refused_write_leaves_the_step_as_it_was(path):
     with bp5.Stream(path, "w") as stream:
         for error, arguments in [
-            (ValueError, ([1, 2], [2], [1], [2])),
+            (RuntimeWarning, ([1, 2], [2], [1], [2])),
             (ValueError, ([1, 2], [2], [-1], [2])),
             (ValueError, ([1, 2], [], [1], [2])),
             (ValueError, ([[1, 2]], [bp5.JoinedDim, 3], [], [1, 2])),
