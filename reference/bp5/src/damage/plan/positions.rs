@@ -24,7 +24,8 @@ pub(super) fn settle(reader: &Reader, found: &mut [Found]) -> Result<()> {
             lengths.insert(number, files.length(file)?);
         }
     }
-    let mut steps = Steps { reader, found, lengths, thorough_steps: 1, room: Some(u64::MAX) };
+    let (room, data_ends) = (Some(u64::MAX), Default::default());
+    let mut steps = Steps { reader, found, lengths, thorough_steps: 1, room, data_ends };
     (0..steps.found.len()).for_each(|number| steps.find_map(number));
     (0..steps.found.len()).for_each(|number| steps.settle(number));
     Ok(())
@@ -39,6 +40,8 @@ pub(super) struct Steps<'a> {
     thorough_steps: usize,
     /// At most how many bytes of data are left for the next step; none once the files have ended.
     room: Option<u64>,
+    /// How many steps [`Self::data_ends_before`] has gone through, and what it found.
+    data_ends: (usize, Positions),
 }
 
 impl Steps<'_> {
@@ -125,11 +128,10 @@ impl Steps<'_> {
         }
     }
 
-    /// Whether a doubtful record puts its step after the one before, as an undamaged one does.
-    fn follows_on(&self, number: usize) -> bool {
+    /// Whether a doubtful record puts its step after all earlier data, as an undamaged one does.
+    fn follows_on(&mut self, number: usize) -> bool {
+        let ends = self.data_ends_before(number);
         let step = &self.found[number].step;
-        let nearest = || self.placed_before(number).map(|before| before.step.data_starts());
-        let ends = self.ends_before(number).or_else(nearest).unwrap_or_default();
         let is_in_order =
             |(file, start): (&u64, &u64)| ends.get(file) <= Some(start) && *start < LONGEST_FILE;
         let limits = step.map.file_of_rank.iter().map(|&file| (file, LONGEST_FILE)).collect();
@@ -138,6 +140,18 @@ impl Steps<'_> {
         };
         // A step whose metadata is lost has no blocks to say otherwise.
         step.data_starts().iter().all(is_in_order) && self.with_loads(number, fits).unwrap_or(true)
+    }
+
+    /// How far the data of earlier steps is known to go. Where a step has none, its position may lie
+    /// past the end of the file, and binds no later writer. `number` never decreases.
+    fn data_ends_before(&mut self, number: usize) -> Positions {
+        let (seen, mut ends) = std::mem::take(&mut self.data_ends);
+        for earlier in (seen..number).filter(|&earlier| self.found[earlier].is_placed()) {
+            let starts = || self.found[earlier].step.data_starts();
+            ends.extend(self.ends_of_blocks(earlier).unwrap_or_else(starts));
+        }
+        self.data_ends = (number, ends.clone());
+        ends
     }
 
     /// Whether a doubtful record's step ends where the next starts, as after an append to a file
@@ -189,11 +203,19 @@ impl Steps<'_> {
     }
 
     fn ends_after(&self, number: usize) -> Option<Positions> {
+        let mut ends = self.found[number].step.data_starts();
+        ends.extend(self.ends_of_blocks(number)?);
+        Some(ends)
+    }
+
+    /// For each file in which a step has blocks, where the last one ends.
+    fn ends_of_blocks(&self, number: usize) -> Option<Positions> {
         let step = &self.found[number].step;
         let extents: Extents = self.with_loads(number, |loads| habit::extents(loads, step))?;
-        let mut ends = step.data_starts();
+        let mut ends = Positions::new();
         for (file, bytes) in extents.into_iter().flatten() {
-            ends.entry(file).and_modify(|end| *end = bytes.end.max(*end));
+            let end = ends.entry(file).or_default();
+            *end = bytes.end.max(*end);
         }
         Some(ends)
     }
