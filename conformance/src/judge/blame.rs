@@ -25,7 +25,35 @@ pub(crate) fn blame(failure: &Failure, evidence: &Evidence) -> Blame {
     match failure.author {
         Some(Author::Reader) => Blame::Reader,
         Some(_) => Blame::Writer,
+        None if failure.is_refusal_of_unsound_files() => Blame::Writer,
         None if evidence.case_is_readable && !is_vouched_for => Blame::Writer,
         None => Blame::Reader,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::Request;
+    use crate::report::Aspect;
+
+    #[test]
+    fn a_reader_may_refuse_unsound_files_that_their_writer_reads() {
+        let evidence = Evidence {
+            read_by_a_third_party: false,
+            read_by_its_writer: true,
+            disputed_by_adios2: false,
+            case_is_readable: true,
+        };
+        let blamed = |verdict, flaw| {
+            let failures = vec![
+                Failure::new(verdict, &Request::CountSteps, "no"),
+                Failure::in_files(flaw, String::new()),
+            ];
+            blame(&Failure::first_of(failures).unwrap(), &evidence)
+        };
+        assert_eq!(blamed(Verdict::Refused, Aspect::Soundness), Blame::Writer);
+        assert_eq!(blamed(Verdict::Refused, Aspect::Flushes), Blame::Reader);
+        assert_eq!(blamed(Verdict::Crash, Aspect::Soundness), Blame::Reader);
     }
 }

@@ -121,6 +121,12 @@ impl Failure {
         [self].into_iter().chain(&self.later).all(|each| each.site.request == Site::INSPECTION)
     }
 
+    /// Whether the reader refused a dataset that the inspection finds damaged too.
+    pub(crate) fn is_refusal_of_unsound_files(&self) -> bool {
+        self.verdict == Verdict::Refused
+            && self.later.iter().any(|flaw| flaw.site.aspect == Some(Aspect::Soundness))
+    }
+
     /// Whether the dataset is no longer what its writer left.
     pub(crate) fn has_changed_files(&self) -> bool {
         [self].into_iter().chain(&self.later).any(|f| f.site.aspect == Some(Aspect::ChangedFiles))
