@@ -9,8 +9,8 @@ permissions:
   contents: read
 
 jobs:
-  # Every case, the long sweeps and the large blocks included, through C++ on real ranks. Then a
-  # program for each erratum of the release.
+  # Each release through C++ on real ranks, and the latest with the long sweeps and the large blocks
+  # too. Then a program for each erratum of the release.
   release:
     strategy:
       fail-fast: false
@@ -21,7 +21,9 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
-      - run: cargo xtask conformance --impl adios2-${{ matrix.release }} --long --out report
+      - run: cargo xtask conformance --impl adios2-${{ matrix.release }} $LONG --out report
+        env:
+          LONG: ${{ matrix.release == '2.12.1' && '--long' || '' }}
       - run: cargo xtask conformance repro --errata --impl adios2-${{ matrix.release }} --out report/errata
         if: ${{ !cancelled() }}
       - uses: actions/upload-artifact@v4

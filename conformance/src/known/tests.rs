@@ -120,3 +120,11 @@ fn a_readers_stray_memory_excuses_whatever_it_answers_but_nothing_of_the_writer(
     let of_writer = [(Verdict::Crash, "write-step"), (Verdict::WrongData, Site::INSPECTION)];
     assert!(!of_writer.into_iter().any(excuses));
 }
+
+#[test]
+fn each_glob_of_a_built_in_fault_names_a_case() {
+    let (lists, cases) = (Lists::built_in().unwrap(), crate::scenario::written().unwrap());
+    let globs = lists.faults().iter().flat_map(Fault::entries).flat_map(|it| it.cases.clone());
+    let is_idle = |glob: &String| !cases.iter().any(|it| crate::scenario::selects(glob, &it.name));
+    assert_eq!(globs.filter(is_idle).collect::<Vec<_>>(), [""; 0]);
+}

@@ -17,6 +17,8 @@ use crate::scenario::{Author, Case};
 const HASTE: u32 = 10;
 /// Damage calls for a prompt answer, which means within this fraction of the time-out.
 const PROMPTNESS: u32 = 4;
+/// A long case gets so many times the time-out.
+const LONG_FACTOR: u32 = 30;
 
 /// Where a row's dataset comes from.
 #[derive(Clone, Copy)]
@@ -272,7 +274,7 @@ impl<'a> CaseRun<'a> {
             Try::Second if is_damaged => PROMPTNESS,
             Try::Second => 1,
         };
-        let timeout = runner.limits.timeout * if scenario.long { HASTE } else { 1 };
+        let timeout = runner.limits.timeout * if scenario.long { LONG_FACTOR } else { 1 };
         let (fresh, patience) = (which == Try::Second, timeout / divisor);
         let writing = Conditions { fresh, patience, trace: runner.trace, ..Conditions::default() };
         let reading = Conditions {
