@@ -11,7 +11,6 @@ use bp5::format::bytes::Cursor;
 use bp5::format::index::{
     FLATTEN_FLAG_OFFSET, HEADER_LENGTH, Header, Record, StepRecord, WriterMap,
 };
-use bp5::format::layout::{Entry, Layout};
 use bp5::{ArrayOrder, Block, FileName, Reader, Rule, Step};
 
 use super::Failure;
@@ -26,7 +25,7 @@ use crate::storage::{self, Storage};
 /// A block of fewer bytes may be stored without its operator. This is Blosc's default threshold.
 const SMALL_BLOCK: usize = 128;
 /// `check` only warns of these, since the dataset reads, but they are required of a writer.
-const WRITERS_DUTIES: [Rule; 2] = [Rule::StepPacking, Rule::Statistics];
+const WRITERS_DUTIES: [Rule; 3] = [Rule::StepPacking, Rule::Statistics, Rule::LayoutDescription];
 
 /// What is wrong with the dataset that a run has just closed.
 pub(super) fn flaws(writing: &Writing, path: &Path) -> Vec<Failure> {
@@ -44,26 +43,11 @@ pub(super) fn flaws(writing: &Writing, path: &Path) -> Vec<Failure> {
         let found = report.findings.iter().find(is_flaw);
         let mut flaws = Vec::from_iter(found.map(|finding| unsound(&finding.problem)));
         if report.is_sound() {
-            require_described_structs(path)?;
             flaws.extend(departures(writing, path)?);
         }
         Ok(flaws)
     };
     inspect().unwrap_or_else(|problem| vec![unsound(&problem)])
-}
-
-/// Our readers know a complex number by its type's name, but ADIOS2 looks for its struct.
-fn require_described_structs(path: &Path) -> bp5::Result<()> {
-    let (file, order) = (FileName::Layouts, Reader::open(path)?.byte_order());
-    let bytes = fs::read(path.join(file.to_string())).unwrap_or_default();
-    let mut rest = Cursor::new(&bytes, file, 0, order, Rule::LayoutEntry);
-    while let Ok(Entry { description, .. }) = Entry::decode(&mut rest, bytes.len() as u64) {
-        let layout = Layout::decode(rest.take(description.end - description.start, "a layout")?)?;
-        let mut complex =
-            layout.top.fields.iter().filter(|it| it.type_text.starts_with(b"complex"));
-        complex.try_for_each(|field| layout.struct_of(field).map(drop))?;
-    }
-    Ok(())
 }
 
 /// Where a sound dataset is not what the run asked for: the first place in each respect.

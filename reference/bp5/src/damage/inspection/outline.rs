@@ -2,6 +2,7 @@
 
 use crate::check::{Finding, Severity};
 use crate::format::index::ACTIVE_FLAG_OFFSET;
+use crate::format::layout::Layout;
 use crate::format::layout_id::LayoutId;
 use crate::{Error, FileName, Reader, Result, Rule};
 
@@ -37,11 +38,23 @@ pub(crate) fn findings(reader: &Reader, unindexed: usize) -> Result<Vec<Finding>
     }
     for id in dataset.layouts.ids() {
         match changed_layout(reader, id) {
-            Ok(changed) => changed.into_iter().for_each(|problem| add(Severity::Warning, problem)),
+            Ok(changed) => {
+                let undescribed = dataset.layouts.with(id, require_complex_structs).err();
+                changed
+                    .into_iter()
+                    .chain(undescribed)
+                    .for_each(|problem| add(Severity::Warning, problem));
+            }
             Err(problem) => add(Severity::Error, problem),
         }
     }
     Ok(findings)
+}
+
+/// This reader knows a complex number by its type's name, but ADIOS2 looks for its struct.
+fn require_complex_structs(layout: &Layout<'_>) -> Result<()> {
+    let mut complex = layout.top.fields.iter().filter(|it| it.type_text.starts_with(b"complex"));
+    complex.try_for_each(|field| layout.struct_of(field).map(drop))
 }
 
 /// To a reader an ID is opaque, but writers derive it from the description. That makes it the one
