@@ -31,6 +31,7 @@ fn size_of_files(path: &Path) -> usize {
 fn memory_is_bounded() {
     let directory = tempfile::tempdir().unwrap();
     a_large_array_passes_through_in_pieces(&directory.path().join("large"));
+    a_check_holds_little_for_each_block(&directory.path().join("blocks"));
     #[cfg(feature = "bzip2")]
     a_range_of_steps_holds_one_decoded_block(&directory.path().join("compressed"));
     a_new_name_in_each_step_costs_the_reader_little(&directory.path().join("as ADIOS2 writes it"));
@@ -57,6 +58,16 @@ fn a_large_array_passes_through_in_pieces(path: &Path) {
     });
     assert_eq!(transposed[[1023, 7]], 0.5);
     assert!(peak < 5 * MIB, "{peak} bytes for an array of 8 MiB");
+}
+
+fn a_check_holds_little_for_each_block(path: &Path) {
+    const BLOCKS: usize = 100_000;
+    let mut writer = Writer::create(path).unwrap();
+    (0..BLOCKS).for_each(|_| writer.put_array("v", &Placement::local(), &[1u8]).unwrap());
+    writer.close().unwrap();
+    let check = || Check::new().data(true).run(path).unwrap().verified_blocks;
+    let peak = peak_of(|| assert_eq!(check(), BLOCKS as u64));
+    assert!(peak < 120 * BLOCKS, "{peak} bytes for {BLOCKS} blocks");
 }
 
 #[cfg(feature = "bzip2")]

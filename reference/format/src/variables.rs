@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use crate::array_entry::{ArrayEntry, EntryLayout, Extras, FIXED_MEMBERS, StoredEntry};
@@ -55,8 +56,9 @@ pub struct VariableLayout {
     data_size_at: u64,
     /// In the order of their bits.
     pub fields: Vec<VariableField>,
-    /// The numbers of the fields, ordered by name.
-    by_name: Vec<usize>,
+    /// The hash of each field's name with its number, in order.
+    by_name: Vec<(u64, usize)>,
+    hasher: RandomState,
 }
 
 impl VariableLayout {
@@ -84,8 +86,10 @@ impl VariableLayout {
             fields.push(field);
             rest = &rest[used..];
         }
-        let mut by_name: Vec<_> = (0..fields.len()).collect();
-        by_name.sort_by_key(|&number| &fields[number].declaration.name);
+        let hasher = RandomState::new();
+        let hashes = fields.iter().map(|field| hasher.hash_one(&field.declaration.name));
+        let mut by_name: Vec<_> = hashes.zip(0..).collect();
+        by_name.sort_unstable();
         Ok(Self {
             framing,
             word_count_at: word_count.offset,
@@ -93,14 +97,16 @@ impl VariableLayout {
             data_size_at: data_size.offset,
             fields,
             by_name,
+            hasher,
         })
     }
 
     /// The numbers of the fields with this name. A variable defined twice has two.
     pub fn named(&self, name: &str) -> impl Iterator<Item = usize> {
-        let name_of = |&number: &usize| self.fields[number].declaration.name.as_str();
-        let first = self.by_name.partition_point(|number| name_of(number) < name);
-        self.by_name[first..].iter().take_while(move |number| name_of(number) == name).copied()
+        let wanted = self.hasher.hash_one(name);
+        let first = self.by_name.partition_point(|&(hash, _)| hash < wanted);
+        let alike = self.by_name[first..].iter().take_while(move |&&(hash, _)| hash == wanted);
+        alike.map(|&(_, number)| number).filter(move |&it| self.fields[it].declaration.name == name)
     }
 }
 
@@ -165,11 +171,15 @@ impl<'a> VariableRecord<'a> {
 
     /// The variables that the rank wrote in this step; only those called `name`, if one is given.
     pub fn present(&self, name: Option<&str>) -> impl Iterator<Item = &'a VariableField> {
+        self.present_numbers(name).map(|number| &self.layout.fields[number])
+    }
+
+    /// As [`present`](Self::present), by their numbers in the layout.
+    pub fn present_numbers(&self, name: Option<&str>) -> impl Iterator<Item = usize> {
         let bit_count = self.bits.rest().len().saturating_mul(8);
         let all = 0..if name.is_none() { self.layout.fields.len().min(bit_count) } else { 0 };
         let named = name.into_iter().flat_map(|name| self.layout.named(name));
-        let present = all.chain(named).filter(|&number| self.is_present(number));
-        present.map(|number| &self.layout.fields[number])
+        all.chain(named).filter(|&number| self.is_present(number))
     }
 
     /// Decodes a variable that is present, and says where in `md.0` it lies.
@@ -212,7 +222,7 @@ impl<'a> VariableRecord<'a> {
 
     /// The offset in `md.0` and the mask of each bit that says that this variable is present.
     pub fn presence_bits(&self, name: &str) -> impl Iterator<Item = (u64, u8)> {
-        self.layout.named(name).filter(|&number| self.is_present(number)).map(|number| {
+        self.present_numbers(Some(name)).map(|number| {
             let byte =
                 if self.bits.order() == ByteOrder::Big { (number / 8) ^ 7 } else { number / 8 };
             (self.bits.offset() + byte as u64, 1 << (number % 8))

@@ -101,7 +101,8 @@ class Writing:
         number = Values.of_number(content)
         if not number or number.element_type != known_type or not is_shapeless:
             return False
-        is_value = not any(map(len, given)) and variable._box == ([], [])
+        is_placed = any(type(each) not in (tuple, list) or each for each in given)
+        is_value = not is_placed and variable._box == ([], [])
         if is_value:
             writer.put_value(name, known_type, number.values[0], False)
         return is_value

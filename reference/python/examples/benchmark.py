@@ -107,14 +107,16 @@ def loops(module: Any, path: str, timed: Timer) -> None:
 def applications(module: Any, path: str, timed: Timer) -> None:
     rng = np.random.default_rng(5)
 
-    fields, shape, box = rng.random((16, 256, 16, 16, 16), np.float32), [4096, 16, 16], [16] * 3
+    fields, shape, box = rng.random((16, 256, 16, 16, 16), np.float32), [64, 128, 128], [16] * 3
+    starts = (16 * np.array(list(np.ndindex(4, 8, 8)))).tolist()
     with timed("Write as WarpX: 16 fields of 256 boxes"), module.Stream(path, "w") as stream:
         for field, boxes in enumerate(fields):
-            for number, cells in enumerate(boxes):
-                stream.write(f"fields/{field}", cells, shape, [16 * number, 0, 0], box)
+            for start, cells in zip(starts, boxes, strict=True):
+                stream.write(f"fields/{field}", cells, shape, start, box)
     with timed("Read those fields"), module.FileReader(path) as stream:
         found = [stream.read(f"fields/{field}") for field in range(16)]
-    assert np.array_equal(np.ravel(found), fields.ravel())
+    tiled = fields.reshape(16, 4, 8, 8, *box).transpose(0, 1, 4, 2, 5, 3, 6)
+    assert np.array_equal(np.ravel(found), tiled.ravel())
 
     meshes = rng.random((200, 8, 32, 32), np.float32)
     workload = "Write as openPMD: 200 groups of 8 arrays and 30 attributes"

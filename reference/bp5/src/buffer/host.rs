@@ -1,17 +1,16 @@
 //! Buffers in host memory. Contiguous ones meet the file directly; others go through a small
 //! scratch buffer, a piece at a time.
 
-use std::num::NonZero;
 use std::ops::Range;
-use std::sync::{LazyLock, Mutex};
-use std::{iter, thread};
+use std::thread;
 
 use ndarray::{
-    ArrayBase, ArrayViewD, ArrayViewMutD, Axis, Data, DataMut, Dimension, Slice, aview_mut1, aview1,
+    ArrayBase, ArrayViewD, ArrayViewMutD, Axis, Data, DataMut, Dimension, Ix2, Ix3, IxDyn, Slice,
+    aview_mut1, aview1,
 };
 
-use super::{Buffer, Drain, Elements, Extents, Fill, Sink, join_all};
-use crate::{ArrayOrder, Element, ElementType, Error, MinMax, Result, locked};
+use super::{Buffer, Drain, Elements, Extents, Fill, Patch, Sink, bands, join_all};
+use crate::{ArrayOrder, Element, ElementType, Error, MinMax, Result};
 
 /// The scratch buffer for reading stays in the cache.
 const FILLED_AT_ONCE: usize = 512 << 10;
@@ -19,12 +18,8 @@ const FILLED_AT_ONCE: usize = 512 << 10;
 const DRAINED_AT_ONCE: usize = 4 << 20;
 /// Elements scanned at a time, so that a second look for the sign of zero finds them in the cache.
 const SCANNED_AT_ONCE: usize = 64 << 10;
-/// So many contiguous bytes are worth a thread, for their statistics or for reading them.
+/// So many contiguous bytes are worth a thread for their statistics.
 const SCANNED_PER_THREAD: usize = 16 << 20;
-const READ_PER_THREAD: usize = 2 << 20;
-/// The most that one read gets. Asking the system takes as long as a small read.
-static THREADS: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(8));
 
 impl<S: Data<Elem: Element>, D: Dimension> Buffer for ArrayBase<S, D> {
     fn buffer_type(&self) -> ElementType {
@@ -66,17 +61,31 @@ impl<S: Data<Elem: Element>, D: Dimension> Drain for ArrayBase<S, D> {
 
 impl<S: DataMut<Elem: Element>, D: Dimension> Fill for ArrayBase<S, D> {
     fn fill_box(&mut self, start: &[u64], count: &[u64], elements: &dyn Elements) -> Result<()> {
+        if let Some(threads) = bands::threads_for::<S::Elem>(count.iter().product(), 1) {
+            let patch = Patch { start: start.into(), count: count.into(), elements };
+            return bands::fill_boxes(self.view_mut().into_dyn(), &[patch], threads);
+        }
         // Small blocks are mostly whole rows, and finding those takes less than slicing.
         if let Some(cells) = consecutive(self.shape(), start, count)
             && let Some(all) = self.as_slice_mut()
         {
-            return fill_contiguous(&mut all[cells], elements, 0);
+            return elements.read(0, bytemuck::cast_slice_mut(&mut all[cells]));
         }
         let view = self.slice_each_axis_mut(|each| {
             let (start, count) = (start[each.axis.index()], count[each.axis.index()]);
             Slice::from(start as usize..(start + count) as usize)
         });
         fill(view.into_dyn(), elements, 0, &mut Vec::new())
+    }
+
+    fn fill_boxes(&mut self, boxes: &[Patch<'_>]) -> Result<()> {
+        let cells = boxes.iter().map(|it| it.count.iter().product()).fold(0, u64::saturating_add);
+        match bands::threads_for::<S::Elem>(cells, boxes.len()) {
+            Some(threads) => bands::fill_boxes(self.view_mut().into_dyn(), boxes, threads),
+            None => {
+                boxes.iter().try_for_each(|it| self.fill_box(&it.start, &it.count, it.elements))
+            }
+        }
     }
 }
 
@@ -132,18 +141,19 @@ fn drain<T: Element>(
         return drain(back, scratch, emit);
     }
     scratch.resize(view.len(), T::zeroed());
-    shaped(scratch, view.shape()).assign(&view);
+    assign(shaped(scratch, view.shape()), view);
     emit(scratch)
 }
 
-fn fill<T: Element>(
+/// Fills a view with the elements from the one numbered `first` on.
+pub(super) fn fill<T: Element>(
     mut view: ArrayViewMutD<'_, T>,
     elements: &dyn Elements,
     first: u64,
     scratch: &mut Vec<T>,
 ) -> Result<()> {
     if let Some(contiguous) = view.as_slice_mut() {
-        return fill_contiguous(contiguous, elements, first);
+        return elements.read(first, bytemuck::cast_slice_mut(contiguous));
     }
     if let Some((axis, middle)) = split_point::<T>(view.shape(), FILLED_AT_ONCE) {
         let (front, back) = view.split_at(axis, middle);
@@ -154,27 +164,23 @@ fn fill<T: Element>(
     scratch.resize(view.len(), T::zeroed());
     elements.read(first, bytemuck::cast_slice_mut(scratch))?;
     let packed = shaped(scratch, view.shape());
-    view.assign(&packed);
+    assign(view, packed.view());
     Ok(())
 }
 
-fn fill_contiguous<T: Element>(cells: &mut [T], elements: &dyn Elements, first: u64) -> Result<()> {
-    let read = |first, cells: &mut [T]| elements.read(first, bytemuck::cast_slice_mut(cells));
-    let wanted = size_of_val(cells) / READ_PER_THREAD;
-    if wanted < 2 {
-        return read(first, cells);
+/// ndarray is several times faster with short rows if it knows how many axes there are.
+fn assign<T: Element>(to: ArrayViewMutD<'_, T>, from: ArrayViewD<'_, T>) {
+    match to.ndim() {
+        2 => assign_as::<T, Ix2>(to, from),
+        3 => assign_as::<T, Ix3>(to, from),
+        _ => assign_as::<T, IxDyn>(to, from),
     }
-    let threads = wanted.min(*THREADS);
-    let share = cells.len().div_ceil(threads);
-    let shares = Mutex::new((first..).step_by(share).zip(cells.chunks_mut(share)));
-    let work =
-        || iter::from_fn(|| locked(&shares).next()).try_for_each(|(at, cells)| read(at, cells));
-    thread::scope(|scope| {
-        // A thread that cannot start leaves its share to the others.
-        let helpers = (1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work));
-        let helpers = helpers.collect();
-        work().and(join_all(helpers))
-    })
+}
+
+fn assign_as<T: Element, D: Dimension>(to: ArrayViewMutD<'_, T>, from: ArrayViewD<'_, T>) {
+    let (to, from) = (to.into_dimensionality::<D>().ok(), from.into_dimensionality::<D>().ok());
+    let (mut to, from) = to.zip(from).expect("both have that many axes");
+    to.assign(&from);
 }
 
 /// Where to halve a view that is too large for the scratch buffer. The halves are consecutive in

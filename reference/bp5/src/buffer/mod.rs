@@ -4,6 +4,7 @@
 //! elements over in chunks. A destination is told which of its boxes to fill, and pulls the
 //! elements for it in whatever chunks suit it. Readers and writers never see a stride.
 
+mod bands;
 mod host;
 
 use std::thread::ScopedJoinHandle;
@@ -48,10 +49,22 @@ pub trait Fill: Buffer {
     /// Fills the box at `start` of `count` cells, which lies inside the buffer and is not empty.
     fn fill_box(&mut self, start: &[u64], count: &[u64], elements: &dyn Elements) -> Result<()>;
 
+    /// As [`fill_box`](Self::fill_box) for each in turn.
+    fn fill_boxes(&mut self, boxes: &[Patch<'_>]) -> Result<()> {
+        boxes.iter().try_for_each(|it| self.fill_box(&it.start, &it.count, it.elements))
+    }
+
     /// Called after the last box of a read, even one that failed.
     fn finish_filling(&mut self) -> Result<()> {
         Ok(())
     }
+}
+
+/// A box of a destination, and what is to fill it.
+pub struct Patch<'a> {
+    pub start: Extents,
+    pub count: Extents,
+    pub elements: &'a dyn Elements,
 }
 
 /// The elements for one box of a destination: packed, row-major, in its type and byte order.
@@ -78,7 +91,7 @@ pub fn is_inside(start: &[u64], count: &[u64], shape: &[u64]) -> bool {
         && start.iter().zip(count).zip(shape).all(fits)
 }
 
-/// The first failure among the threads that fill one box.
+/// The first failure among the threads that fill one buffer.
 pub fn join_all(threads: Vec<ScopedJoinHandle<'_, Result<()>>>) -> Result<()> {
     threads.into_iter().try_for_each(|thread| {
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))

@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use super::inspection::{Depth, Examined, Inspection, Meter, Scope, outline};
 use super::plan::{Hints, Plan};
-use super::verify::Proof;
 use super::{add_to_runs, is_among, repair};
 use crate::format::index::HEADER_LENGTH;
 use crate::store::{Directory, Files, Store};
@@ -290,16 +289,14 @@ impl<'a> Check<'a> {
                     add_to_runs(&mut report.whole_steps, step.number);
                 }
                 if wanted.contains(&step.number) {
-                    let count =
-                        |proof| step.proofs.iter().filter(|&&found| found == proof).count() as u64;
                     report.blocks += step
                         .variables
                         .iter()
                         .flat_map(|v| v.blocks())
                         .filter(|b| b.has_data())
                         .count() as u64;
-                    report.verified_blocks += count(Proof::Verified);
-                    zero_blocks += count(Proof::Unverifiable { is_zero: true });
+                    report.verified_blocks += step.proofs.verified;
+                    zero_blocks += step.proofs.only_zeros;
                 }
                 report.findings.extend(step.findings());
                 visit(step, &mut report)

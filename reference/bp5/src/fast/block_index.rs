@@ -17,7 +17,7 @@ pub(crate) type Extent<'a> = (&'a [u64], &'a [u64]);
 #[derive(Default)]
 pub(crate) struct BlockIndex {
     searches: AtomicUsize,
-    tree: OnceLock<Tree>,
+    tree: OnceLock<Box<Tree>>,
 }
 
 struct Tree {
@@ -41,7 +41,7 @@ impl BlockIndex {
         if blocks <= FAN_OUT || axes == 0 || is_early() {
             return None;
         }
-        let tree = self.tree.get_or_init(|| Tree::new(blocks, axes, extent_of));
+        let tree = self.tree.get_or_init(|| Tree::new(blocks, axes, extent_of).into());
         let mut found = Vec::new();
         tree.search(tree.levels.len() - 1, 0, wanted, &mut found);
         found.sort_unstable();

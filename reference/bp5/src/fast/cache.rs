@@ -1,7 +1,7 @@
 //! A cache that grows only as far as a program is seen to come back to things.
 //!
 //! It starts by holding just the newest thing, so one pass over a dataset takes no memory. Each time
-//! that something which it dropped is wanted again, it allows itself that much more, up to a ceiling.
+//! that something which it dropped is wanted again, it makes room for some more, up to a ceiling.
 
 use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash};
@@ -15,6 +15,8 @@ use crate::{Result, locked};
 
 /// The most dropped things that are remembered.
 const MOST_DROPPED: usize = 1 << 19;
+/// A thing that is wanted again makes room for so many of its weight.
+const GENEROSITY: usize = 8;
 
 pub(crate) struct Cache<K, V>(Mutex<State<K, V>>);
 
@@ -35,6 +37,13 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         Self(Mutex::new(State { held, dropped, weight: 0, allowance: 0, ceiling }))
     }
 
+    /// As [`new`](Self::new), for things that the program is already known to come back to.
+    pub fn eager(ceiling: usize) -> Self {
+        let cache = Self::new(ceiling);
+        locked(&cache.0).allowance = ceiling;
+        cache
+    }
+
     /// What is held, without counting as a use.
     pub fn peek(&self, key: &K) -> Option<V> {
         locked(&self.0).held.get(key).map(|(value, _)| value.clone())
@@ -50,8 +59,10 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         if let Some((value, _)) = state.held.get(key) {
             return Ok(value.clone());
         }
-        let hash = state.held.hasher().hash_one(key);
-        state.make_room_for(hash);
+        if !state.held.is_empty() || !state.dropped.is_empty() {
+            let hash = state.held.hasher().hash_one(key);
+            state.make_room_for(hash);
+        }
         drop(state);
 
         let (value, weight) = make()?;
@@ -74,7 +85,8 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
 impl<K: Hash, V> State<K, V> {
     fn make_room_for(&mut self, mut hash: u64) {
         let wanted_again = self.dropped.remove(&hash).unwrap_or(0);
-        self.allowance = self.allowance.saturating_add(wanted_again).min(self.ceiling);
+        let more = wanted_again.saturating_mul(GENEROSITY);
+        self.allowance = self.allowance.saturating_add(more).min(self.ceiling);
         // Dropping at random serves a loop over more than fits, where dropping the oldest would
         // always drop what is wanted next.
         while self.weight > self.allowance

@@ -60,7 +60,7 @@ impl Columns {
 fn gather<'a>(reader: &Reader, mut drafts: HashMap<&'a str, Draft>) -> HashMap<&'a str, Draft> {
     let steps = if drafts.is_empty() { 0 } else { reader.step_count() };
     for step in (0..steps).flat_map(|number| reader.step_in_passing(number)) {
-        let stored = &step.stored[0];
+        let stored = &step.stored()[0];
         let Ok(records) = stored.variable_records().collect::<Result<Vec<_>, _>>() else {
             continue;
         };

@@ -76,15 +76,13 @@ impl Layouts {
         Ok((state.end, state.tail.clone()))
     }
 
-    /// Damage that begins inside an entry may leave one that decodes, and shows only in the next.
     fn retract_spoiled(&self, state: &mut State) -> Result<()> {
         let last = state.descriptions.iter().find(|(_, range)| range.end == state.end);
         let Some((&id, range)) = last else { return Ok(()) };
         let (start, bytes) = (range.start, self.files.read(FileName::Layouts, range.clone())?);
         let Ok(layout) = Layout::decode(self.cursor(&bytes, start)) else { return Ok(()) };
-        let next = self.files.read(FileName::Layouts, state.end..state.end + 8);
-        let is_begun = |word: Vec<u8>| self.byte_order.unsigned(&word) == LayoutId::LENGTH;
-        if !next.map_or(true, is_begun) && !id.is_hash_of(&bytes[..layout.length as usize]) {
+        let next = self.files.read(FileName::Layouts, state.end..state.end + 8).unwrap_or_default();
+        if is_spoiled(id, &bytes[..layout.length as usize], self.cursor(&next, state.end)) {
             state.descriptions.remove(&id);
             state.end = start - FRAME_LENGTH;
             let message = "damage begins inside this layout, which does not hash to its ID";
@@ -155,4 +153,9 @@ impl Layouts {
     fn cursor<'a>(&self, bytes: &'a [u8], offset: u64) -> Cursor<'a> {
         Cursor::new(bytes, FileName::Layouts, offset, self.byte_order, Rule::LayoutEntry)
     }
+}
+
+/// Damage that begins inside an entry may leave one that decodes, and shows only in the `next`.
+pub(crate) fn is_spoiled(id: LayoutId, description: &[u8], mut next: Cursor<'_>) -> bool {
+    next.u64("").is_ok_and(|length| length != LayoutId::LENGTH) && !id.is_hash_of(description)
 }

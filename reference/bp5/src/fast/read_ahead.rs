@@ -2,8 +2,8 @@
 //!
 //! That is the further runs of the same box, where they lie close, and what follows in the file,
 //! if the reads before came in its order. The rows of a box, the small blocks of an array, the
-//! arrays of a step and the steps of `md.0` all gain by it. A tiny read that is on its own fetches
-//! its page, which is kept if the program comes back to it, as for one time series after another.
+//! arrays of a step and the steps of `md.0` all gain by it. In a program that goes back, as for one
+//! time series after another, or that goes through many files, a tiny read fetches and keeps its page.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -23,18 +23,22 @@ const MERGED_LENGTH: u64 = 256 << 10;
 const DATA_WINDOWS: usize = 16;
 const TINY_READ: u64 = 512;
 const PAGE: u64 = 4 << 10;
-/// The most bytes of pages that a window keeps.
+/// The most bytes of pages that are kept.
 const KEPT_PAGES: usize = 32 << 20;
 
-/// A window for `md.0`, and some that the data files share.
-#[derive(Default)]
-pub(crate) struct ReadAhead([Mutex<Option<Window>>; 1 + DATA_WINDOWS]);
+pub(crate) struct ReadAhead {
+    /// One for `md.0`, and some that the data files share.
+    windows: [Mutex<Option<Window>>; 1 + DATA_WINDOWS],
+    pages: Mutex<Arc<Pages>>,
+}
+
+/// By file and offset. The last page of a file is short.
+type Pages = Cache<(FileName, u64), Arc<[u8]>>;
 
 /// Some bytes of a file, and how the file has been read lately.
 pub(crate) struct Window {
     file: FileName,
-    /// The file is at least this long.
-    file_length: u64,
+    length: KnownLength,
     /// What the start of `buffer` holds.
     held: Range<u64>,
     buffer: Vec<u8>,
@@ -42,10 +46,19 @@ pub(crate) struct Window {
     position: Option<u64>,
     /// How much was last fetched beyond need. It doubles while reads keep following each other.
     ahead: u64,
-    /// Whether a read has ever gone back.
-    has_rewound: bool,
-    /// By their offsets. The last of a file is short.
-    pages: Cache<u64, Arc<Vec<u8>>>,
+    /// Whether a read has ever gone back, or another file had this window before.
+    is_roaming: bool,
+    pages: Arc<Pages>,
+}
+
+fn no_pages() -> Arc<Pages> {
+    Arc::new(Cache::eager(KEPT_PAGES))
+}
+
+impl Default for ReadAhead {
+    fn default() -> Self {
+        Self { windows: Default::default(), pages: Mutex::new(no_pages()) }
+    }
 }
 
 impl ReadAhead {
@@ -55,37 +68,31 @@ impl ReadAhead {
             FileName::Data(number) => 1 + number as usize % DATA_WINDOWS,
             _ => 0,
         };
-        match self.0[slot].try_lock().as_deref_mut() {
+        let new = |is_roaming| Window::new(file, is_roaming, locked(&self.pages).clone());
+        match self.windows[slot].try_lock().as_deref_mut() {
             Ok(Some(window)) if window.file == file => work(window),
-            Ok(slot) => work(slot.insert(Window::new(file))),
-            Err(_) => work(&mut Window::new(file)),
+            Ok(slot) => work(slot.insert(new(slot.is_some()))),
+            Err(_) => work(&mut new(false)),
         }
     }
 
     /// For when there are new steps, since what was read ahead may be from before their commit.
     pub fn forget(&self) {
-        self.0.iter().for_each(|window| *locked(window) = None);
+        // A read that is under way adds its page to the old ones.
+        *locked(&self.pages) = no_pages();
+        self.windows.iter().for_each(|window| *locked(window) = None);
     }
 }
 
 impl Window {
-    fn new(file: FileName) -> Self {
-        let (buffer, pages) = (Vec::new(), Cache::new(KEPT_PAGES));
-        Self {
-            file,
-            file_length: 0,
-            held: 0..0,
-            buffer,
-            position: None,
-            ahead: 0,
-            has_rewound: false,
-            pages,
-        }
+    fn new(file: FileName, is_roaming: bool, pages: Arc<Pages>) -> Self {
+        let (length, held, buffer, position, ahead) = Default::default();
+        Self { file, length, held, buffer, position, ahead, is_roaming, pages }
     }
 
     /// Fails unless the file holds `bytes`. Asks for its length only if the last answer will not do.
     pub fn require(&mut self, files: &Files, bytes: Range<u64>) -> Result<()> {
-        match self.clamp(files, bytes.end)? {
+        match self.length.clamp(files, self.file, bytes.end)? {
             length if length < bytes.end => Err(cut_short(self.file, length, bytes)),
             _ => Ok(()),
         }
@@ -105,35 +112,51 @@ impl Window {
             let now;
             (now, out) = out.split_at_mut((stretch.end - stretch.start) as usize);
             if self.get(&stretch).is_none() {
-                has_read = true;
                 let end = self.worth_fetching(&stretch, stretches.clone());
                 if end > stretch.end {
+                    has_read = true;
                     // If the failure concerns the bytes that are needed, the plain read meets it too.
                     self.fetch(files, stretch.start..end).ok();
                 }
             }
             match self.get(&stretch) {
                 Some(held) => now.copy_from_slice(held),
-                None => self.read_alone(files, stretch.start, now)?,
+                None => has_read |= self.read_alone(files, stretch.start, now)?,
             }
             self.position = Some(stretch.end);
         }
         Ok(has_read)
     }
 
-    fn read_alone(&mut self, files: &Files, offset: u64, out: &mut [u8]) -> Result<()> {
-        let (start, within) = (offset - offset % PAGE, (offset % PAGE) as usize);
-        if out.len() as u64 <= TINY_READ && self.has_rewound {
-            let end = self.clamp(files, start.saturating_add(PAGE))?.max(start);
-            let read = || Ok((files.read(self.file, start..end)?.into(), PAGE as usize));
-            if let Ok(page) = self.pages.get_or_make(&start, read)
-                && let Some(held) = page.get(within..within + out.len())
-            {
-                out.copy_from_slice(held);
-                return Ok(());
+    fn read_alone(&mut self, files: &Files, offset: u64, out: &mut [u8]) -> Result<bool> {
+        let mut has_read = false;
+        if self.is_roaming && out.len() as u64 <= TINY_READ {
+            let (front, back) = out.split_at_mut(out.len().min((PAGE - offset % PAGE) as usize));
+            let mut copy = |offset, out: &mut [u8]| {
+                out.is_empty() || self.copy_from_page(files, offset, out, &mut has_read).is_some()
+            };
+            if copy(offset, front) && copy(offset + front.len() as u64, back) {
+                return Ok(has_read);
             }
         }
-        files.read_into(self.file, offset, out)
+        files.read_into(self.file, offset, out).map(|()| true)
+    }
+
+    fn copy_from_page(
+        &mut self,
+        files: &Files,
+        offset: u64,
+        out: &mut [u8],
+        has_read: &mut bool,
+    ) -> Option<()> {
+        let (start, within) = (offset - offset % PAGE, (offset % PAGE) as usize);
+        let read = || {
+            *has_read = true;
+            let end = self.length.clamp(files, self.file, start.saturating_add(PAGE))?;
+            Ok((files.read(self.file, start..end.max(start))?.into(), PAGE as usize))
+        };
+        let page = self.pages.get_or_make(&(self.file, start), read).ok()?;
+        page.get(within..within + out.len()).map(|held| out.copy_from_slice(held))
     }
 
     fn get(&self, bytes: &Range<u64>) -> Option<&[u8]> {
@@ -158,9 +181,9 @@ impl Window {
             end = stretch.end;
         }
         let gap = self.position.map(|position| needed.start.checked_sub(position));
-        self.has_rewound |= gap == Some(None);
+        self.is_roaming |= gap == Some(None);
         // A program that goes over the file again and again is better served by kept pages.
-        let is_tiny = self.has_rewound && end - needed.start <= TINY_READ;
+        let is_tiny = self.is_roaming && end - needed.start <= TINY_READ;
         let follows =
             gap.flatten().is_some_and(|gap| gap <= if is_tiny { TINY_READ } else { MERGED_GAP });
         self.ahead = match follows && end - needed.start <= SMALL_READ {
@@ -171,20 +194,27 @@ impl Window {
     }
 
     fn fetch(&mut self, files: &Files, bytes: Range<u64>) -> Result<()> {
-        let length = self.clamp(files, bytes.end)?.saturating_sub(bytes.start) as usize;
+        let length =
+            self.length.clamp(files, self.file, bytes.end)?.saturating_sub(bytes.start) as usize;
         self.held = 0..0;
         self.buffer.resize(self.buffer.len().max(length), 0);
         files.read_into(self.file, bytes.start, &mut self.buffer[..length])?;
         self.held = bytes.start..bytes.start + length as u64;
         Ok(())
     }
+}
 
+/// A file is at least this long.
+#[derive(Default)]
+struct KnownLength(u64);
+
+impl KnownLength {
     /// The lesser of `end` and the end of the file.
-    fn clamp(&mut self, files: &Files, end: u64) -> Result<u64> {
-        if self.file_length < end {
-            self.file_length = files.length(self.file)?;
+    fn clamp(&mut self, files: &Files, file: FileName, end: u64) -> Result<u64> {
+        if self.0 < end {
+            self.0 = files.length(file)?;
         }
-        Ok(self.file_length.min(end))
+        Ok(self.0.min(end))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::format::bytes::Cursor;
 
 pub(crate) enum Words {
     /// These bytes of the step, which are aligned and in the host's byte order.
-    InPlace(Range<usize>),
+    InPlace(Range<u32>),
     Decoded(Box<[u64]>),
 }
 
@@ -19,16 +19,18 @@ impl Words {
     /// `list` is a part of `step`.
     pub fn of(list: Cursor<'_>, step: Cursor<'_>) -> Self {
         let is_aligned = bytemuck::try_cast_slice::<u8, u64>(list.rest()).is_ok();
-        match is_aligned && list.order() == ByteOrder::NATIVE {
-            true => Self::InPlace(place(list, step)),
-            false => Self::Decoded(list.words().collect()),
+        let Range { start, end } = place(list, step);
+        match (is_aligned && list.order() == ByteOrder::NATIVE, u32::try_from(end)) {
+            (true, Ok(end)) => Self::InPlace(start as u32..end),
+            _ => Self::Decoded(list.words().collect()),
         }
     }
 
+    #[inline]
     pub fn get<'a>(&'a self, step: &'a [u8]) -> &'a [u64] {
         match self {
             Self::InPlace(bytes) if bytes.is_empty() => &[],
-            Self::InPlace(bytes) => bytemuck::cast_slice(&step[bytes.clone()]),
+            Self::InPlace(at) => bytemuck::cast_slice(&step[at.start as usize..at.end as usize]),
             Self::Decoded(words) => words,
         }
     }

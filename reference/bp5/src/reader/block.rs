@@ -36,17 +36,22 @@ impl Variable {
     }
 
     /// The block with this number.
+    #[inline]
     pub fn block(&self, number: usize) -> Result<Block<'_>> {
         if number >= self.block_count() {
-            let message = format!("there is no block {number} among its {}", self.block_count());
-            return Err(
-                self.place(Error::new(ErrorKind::NotFound, message).citing(Rule::SelectionBounds))
-            );
+            return Err(self.no_block(number));
         }
         Ok(self.nth_block(number))
     }
 
-    pub(super) fn nth_block(&self, number: usize) -> Block<'_> {
+    #[cold]
+    fn no_block(&self, number: usize) -> Error {
+        let message = format!("there is no block {number} among its {}", self.block_count());
+        self.place(Error::new(ErrorKind::NotFound, message).citing(Rule::SelectionBounds))
+    }
+
+    #[inline]
+    pub(crate) fn nth_block(&self, number: usize) -> Block<'_> {
         let part = &self.parts[self.parts.partition_point(|part| part.first_block <= number) - 1];
         Block { variable: self, part, index: number - part.first_block }
     }
@@ -95,11 +100,13 @@ impl<'a> Block<'a> {
 
     /// Where the block starts in the variable's shape; none in a local array. It may reach beyond
     /// the shape, and that part is read only by selecting the block.
+    #[inline]
     pub fn start(&self) -> Option<&'a [u64]> {
         self.variable.shape().map(|_| self.tuple(self.part.starts()))
     }
 
     /// The block's extent along each axis.
+    #[inline]
     pub fn count(&self) -> &'a [u64] {
         self.tuple(self.part.counts())
     }
@@ -176,7 +183,7 @@ impl<'a> Block<'a> {
     /// Where the block's elements or its payload lie.
     pub(crate) fn extent(&self) -> Result<(FileName, Range<u64>)> {
         if self.location() == NO_DATA {
-            let what = match self.variable.declaration.is_derived {
+            let what = match self.variable.declaration().is_derived {
                 true => "it is a derived variable whose values were not stored",
                 false => "only its statistics were stored",
             };
@@ -254,6 +261,7 @@ impl<'a> Block<'a> {
         }
     }
 
+    #[inline]
     fn tuple(&self, tuples: &'a [u64]) -> &'a [u64] {
         let dimensions = self.part.dimensions;
         &tuples[self.index * dimensions..][..dimensions]

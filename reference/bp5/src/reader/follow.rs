@@ -105,7 +105,7 @@ fn with_its_data(step: Step) -> Result<Step> {
         }
     }
     for (file, bytes) in last_blocks {
-        match step.stored[0].dataset.require(file, bytes) {
+        match step.stored()[0].dataset.require(file, bytes) {
             Err(elsewhere) if elsewhere.kind() == ErrorKind::Unsupported => {}
             required => {
                 required.map_err(|error| error.within(format_args!("step {}", step.number)))?

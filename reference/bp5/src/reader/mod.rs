@@ -149,7 +149,7 @@ impl Reader {
         self.require_step(number)?;
         self.steps.get_or_make(&number, || {
             let step = self.read_step(number)?;
-            let weight = step.stored.iter().map(|stored| stored.weight()).sum();
+            let weight = step.stored().iter().map(|stored| stored.weight()).sum();
             Ok((step, weight))
         })
     }

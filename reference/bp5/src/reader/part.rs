@@ -8,14 +8,16 @@ use crate::buffer::volume;
 use crate::fast::words::{self, Words};
 use crate::format::array_entry::StoredEntry;
 use crate::format::bytes::Cursor;
-use crate::format::field_name::Declaration;
-use crate::format::variables::Content;
+use crate::format::field_name::{Declaration, Signature};
+use crate::format::variables::{Content, VariableRecord};
 use crate::{ArrayOrder, Error, FileName, Result, Rule, Value, VariableKind};
 
 /// The lists are those of an array entry, with row-major tuples. A value is one block.
 pub(crate) struct Part {
     pub step: Arc<StoredStep>,
     pub rank: usize,
+    /// The variable's number in the rank's layout.
+    field: usize,
     /// Where the variable lies in `md.0`.
     pub offset: u64,
     /// The number, within the variable, of this part's first block.
@@ -34,13 +36,15 @@ impl Part {
     pub fn new(
         step: &Arc<StoredStep>,
         rank: usize,
-        declaration: &Declaration,
-        content: Content<StoredEntry<'_>>,
-        offset: u64,
+        record: &VariableRecord<'_>,
+        field: usize,
     ) -> Result<Self> {
+        let (content, offset) = record.stored_content(step.field(rank, field))?;
+        let declaration = &step.field(rank, field).declaration;
         let mut part = Self {
             step: step.clone(),
             rank,
+            field,
             offset,
             first_block: 0,
             value: None,
@@ -89,6 +93,14 @@ impl Part {
         self.locations = Words::of(entry.locations, step);
         self.payload_sizes = Words::of(entry.payload_sizes, step);
         self.min_max = words::place(entry.min_max, step);
+    }
+
+    pub fn declaration(&self) -> &Declaration {
+        &self.step.field(self.rank, self.field).declaration
+    }
+
+    pub fn signature(&self) -> Signature {
+        self.declaration().signature(self.dimensions)
     }
 
     pub fn block_count(&self) -> usize {

@@ -1,12 +1,13 @@
 //! Turns a selection into reads: which blocks meet the box, and which of their bytes go where.
 
+use std::mem;
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
 use super::dataset::Dataset;
 use super::projection::Projection;
-use crate::buffer::{Elements, Extents, is_inside};
+use crate::buffer::{Elements, Extents, Patch, is_inside};
 use crate::fast::runs::{Runs, Span};
 use crate::fast::stack::{Share, Stack};
 use crate::{
@@ -16,6 +17,8 @@ use crate::{
 
 /// Elements converted at a time.
 const CONVERTED_AT_ONCE: usize = 16 << 10;
+/// So many plain blocks are handed to the destination together, for it to share among threads.
+const MOST_PENDING: usize = 512;
 
 /// A selection of one variable in one step, found to be valid.
 pub(super) struct Plan<'a> {
@@ -137,34 +140,48 @@ impl<'a> Plan<'a> {
         row: Option<u64>,
         destination: &mut dyn Destination,
     ) -> Result<()> {
-        let mut fill =
-            |share: &Share, origin: Origin<'_>| self.fill(share, origin, row, destination);
-        let in_file =
-            |stack: &Stack| Origin::File(self.variable.dataset(), stack.file, stack.bytes.start);
-        let mut pending = None::<Stack>;
+        let mut pending = SmallVec::<[Stack; 1]>::new();
         for block in self.pieces() {
             let share: Share = self.overlap(block).collect();
-            if block.value().is_none() && !block.has_operator() {
+            let is_plain = block.value().is_none() && !block.has_operator();
+            if !is_plain || pending.len() == MOST_PENDING {
+                self.fill_from_files(&mem::take(&mut pending), row, destination)?;
+            }
+            let mut fill = |origin: Origin<'_>| self.fill(&share, origin, row, destination);
+            if is_plain {
                 let (file, bytes) = extent(&block)?;
                 let next = Stack { file, bytes, share };
-                if !pending.as_mut().is_some_and(|stack| stack.absorb(&next)) {
-                    pending.replace(next).map_or(Ok(()), |it| fill(&it.share, in_file(&it)))?;
+                if !pending.last_mut().is_some_and(|stack| stack.absorb(&next)) {
+                    pending.push(next);
                 }
-                continue;
-            }
-            pending.take().map_or(Ok(()), |it| fill(&it.share, in_file(&it)))?;
-            if let Some(value) = block.value() {
+            } else if let Some(value) = block.value() {
                 let mut bytes = SmallVec::<[u8; 16]>::from(value.as_bytes());
                 let size = value.element_type().scalar_size();
                 self.projection.byte_order.swap_with_native(&mut bytes, size);
-                fill(&share, Origin::Memory(&bytes))?;
+                fill(Origin::Memory(&bytes))?;
             } else if share.iter().all(|(span, _)| span.count == span.extent) {
-                fill(&share, Origin::Memory(&block.decode_payload()?))?;
+                fill(Origin::Memory(&block.decode_payload()?))?;
             } else {
-                fill(&share, Origin::Memory(&block.decode_and_keep()?))?;
+                fill(Origin::Memory(&block.decode_and_keep()?))?;
             }
         }
-        pending.map_or(Ok(()), |it| fill(&it.share, in_file(&it)))
+        self.fill_from_files(&pending, row, destination)
+    }
+
+    fn fill_from_files(
+        &self,
+        stacks: &[Stack],
+        row: Option<u64>,
+        destination: &mut dyn Destination,
+    ) -> Result<()> {
+        let origin = |it: &Stack| Origin::File(self.variable.dataset(), it.file, it.bytes.start);
+        if let [only] = stacks {
+            return self.fill(&only.share, origin(only), row, destination);
+        }
+        let pieces: Vec<_> = stacks.iter().map(|it| self.piece(&it.share, origin(it))).collect();
+        let patches =
+            stacks.iter().zip(&pieces).map(|(it, piece)| self.patch(&it.share, row, piece));
+        destination.fill_boxes(&patches.collect::<Vec<_>>())
     }
 
     fn fill(
@@ -174,6 +191,19 @@ impl<'a> Plan<'a> {
         row: Option<u64>,
         destination: &mut dyn Destination,
     ) -> Result<()> {
+        let piece = self.piece(share, origin);
+        let patch = self.patch(share, row, &piece);
+        destination.fill_box(&patch.start, &patch.count, patch.elements)
+    }
+
+    fn piece<'p>(&'p self, share: &Share, origin: Origin<'p>) -> Piece<'p> {
+        let spans = [self.projection.bytes].into_iter().chain(share.iter().rev().map(|it| it.0));
+        let offset = if let Origin::File(_, _, offset) = origin { offset } else { 0 };
+        Piece { origin, runs: Runs::new(offset, spans), projection: &self.projection }
+    }
+
+    /// Where in the destination a block's share of the box goes.
+    fn patch<'p>(&self, share: &Share, row: Option<u64>, elements: &'p dyn Elements) -> Patch<'p> {
         let (mut start, mut count) = (Extents::new(), Extents::new());
         let cells = share.iter().map(|&(span, at)| (at, span.count));
         let last_axis = self.projection.last_axis.map(|extent| (0, extent));
@@ -181,10 +211,7 @@ impl<'a> Plan<'a> {
             start.push(at);
             count.push(extent);
         }
-        let spans = [self.projection.bytes].into_iter().chain(share.iter().rev().map(|it| it.0));
-        let offset = if let Origin::File(_, _, offset) = origin { offset } else { 0 };
-        let piece = Piece { origin, runs: Runs::new(offset, spans), projection: &self.projection };
-        destination.fill_box(&start, &count, &piece)
+        Patch { start, count, elements }
     }
 }
 

@@ -8,30 +8,41 @@ use smallvec::SmallVec;
 use super::part::Part;
 use super::refill;
 use super::stored_step::StoredStep;
+use super::variable::within_variable;
 use crate::fast::cache::Cache;
 use crate::format::field_name::Declaration;
-use crate::format::variables::{VariableField, VariableRecord};
+use crate::format::variables::VariableRecord;
 use crate::{Attribute, Error, ErrorKind, Result, Rule, Variable};
 
 /// One step, its metadata in memory. It stays valid while the [`Reader`](crate::Reader) moves on.
 #[derive(Clone)]
 pub struct Step {
     pub(crate) number: usize,
-    /// One stored step, or all of them in a flattened dataset.
-    pub(crate) stored: Arc<[Arc<StoredStep>]>,
-    ranks: usize,
-    assembled: Arc<Cache<String, Variable>>,
+    shared: Arc<Shared>,
 }
+
+struct Shared {
+    stored: StoredSteps,
+    ranks: usize,
+    assembled: Cache<String, Variable>,
+}
+
+/// One stored step, or all of them in a flattened dataset.
+pub(crate) type StoredSteps = SmallVec<[Arc<StoredStep>; 1]>;
 
 /// A variable is assembled again each time, unless that takes more ranks and blocks than this.
 const CHEAPLY_ASSEMBLED: usize = 16;
 
 impl Step {
-    pub(crate) fn new(number: usize, stored: Vec<Arc<StoredStep>>) -> Self {
+    pub(crate) fn new(number: usize, stored: StoredSteps) -> Self {
         let bytes: usize = stored.iter().map(|stored| stored.bytes().len()).sum();
-        let assembled = Arc::new(Cache::new(bytes.saturating_mul(2)));
+        let assembled = Cache::new(bytes.saturating_mul(2));
         let ranks = stored.iter().map(|stored| stored.ranks()).max().unwrap_or(0);
-        Self { number, stored: stored.into(), ranks, assembled }
+        Self { number, shared: Arc::new(Shared { stored, ranks, assembled }) }
+    }
+
+    pub(crate) fn stored(&self) -> &[Arc<StoredStep>] {
+        &self.shared.stored
     }
 
     /// The step's number in the dataset, from 0.
@@ -41,22 +52,25 @@ impl Step {
 
     /// How many ranks wrote the step.
     pub fn ranks(&self) -> usize {
-        self.ranks
+        self.shared.ranks
     }
 
     /// The variable of this name; [`ErrorKind::NotFound`] if no rank wrote it in this step.
     pub fn variable(&self, name: &str) -> Result<Variable> {
-        self.assembled.get_or_make(name, || {
+        self.shared.assembled.get_or_make(name, || {
             let (mut parts, mut records) = (SmallVec::new(), 0);
             self.visit_records(|record| {
-                parts.extend(record.variables.present(Some(name)).map(|field| record.part(field)));
+                for field in record.variables.present_numbers(Some(name)) {
+                    parts.push(record.part(field).map_err(|it| self.place_in(name, it))?);
+                }
                 records += 1;
+                Ok(())
             })?;
             if parts.is_empty() {
                 let message = format!("step {} has no variable {name:?}", self.number);
                 return Err(Error::new(ErrorKind::NotFound, message).citing(Rule::VariablePresence));
             }
-            let variable = self.assemble(parts)?;
+            let variable = self.assemble(parts).map_err(|error| self.place_in(name, error))?;
             let is_cheap = records + variable.block_count() <= CHEAPLY_ASSEMBLED;
             let weight = if is_cheap { 0 } else { variable.weight() };
             Ok((variable, weight))
@@ -68,16 +82,23 @@ impl Step {
     pub fn variables(&self) -> Result<impl Iterator<Item = (&str, Result<Variable>)>> {
         let (mut records, mut fields) = (Vec::new(), Vec::new());
         self.visit_records(|record| {
-            fields.extend(record.variables.present(None).map(|field| (field, records.len())));
+            for field in record.variables.present_numbers(None) {
+                let name = &record.stored.field(record.rank, field).declaration.name;
+                fields.push((name.as_str(), records.len(), field));
+            }
             records.push(record);
+            Ok(())
         })?;
-        fields.sort_by_key(|(field, _)| &field.declaration.name);
+        fields.sort_unstable();
         let mut fields = fields.into_iter().peekable();
         Ok(iter::from_fn(move || {
-            let name = fields.peek()?.0.declaration.name.as_str();
-            let named = iter::from_fn(|| fields.next_if(|(next, _)| next.declaration.name == name));
-            let parts = named.map(|(field, record)| records[record].part(field)).collect();
-            Some((name, self.assemble(parts)))
+            let name = fields.peek()?.0;
+            let mut named = iter::from_fn(|| fields.next_if(|next| next.0 == name));
+            let parts = named.by_ref().map(|(_, record, field)| records[record].part(field));
+            let variable = parts.collect::<Result<_>>().and_then(|parts| self.assemble(parts));
+            // What follows a damaged part goes with it.
+            named.for_each(drop);
+            Some((name, variable.map_err(|error| self.place_in(name, error))))
         }))
     }
 
@@ -85,7 +106,7 @@ impl Step {
     /// [`Reader::attributes_at`](crate::Reader::attributes_at).
     pub fn attribute_changes(&self) -> Result<Vec<(String, Attribute)>> {
         let mut changes = Vec::new();
-        for stored in &*self.stored {
+        for stored in self.stored() {
             changes.extend(stored.attributes().map_err(|error| self.place(error))?);
         }
         Ok(changes)
@@ -95,21 +116,24 @@ impl Step {
     pub(crate) fn declarations(&self, mut visit: impl FnMut(&Declaration)) -> Result<()> {
         self.visit_records(|record| {
             record.variables.present(None).for_each(|field| visit(&field.declaration));
+            Ok(())
         })
     }
 
-    fn assemble(&self, parts: SmallVec<[(&Declaration, Result<Part>); 1]>) -> Result<Variable> {
-        let variable = Variable::assemble(self.number, self.ranks, parts)?;
-        refill::require_none(&variable).map_err(|error| variable.place(error))?;
-        Ok(variable)
+    fn assemble(&self, parts: SmallVec<[Part; 1]>) -> Result<Variable> {
+        let variable = Variable::assemble(self.number, self.ranks(), parts)?;
+        refill::require_none(&variable).map(|()| variable)
     }
 
     /// Visits in the order in which blocks are numbered.
-    fn visit_records<'a>(&'a self, mut visit: impl FnMut(RankRecord<'a>)) -> Result<()> {
-        for stored in &*self.stored {
+    fn visit_records<'a>(
+        &'a self,
+        mut visit: impl FnMut(RankRecord<'a>) -> Result<()>,
+    ) -> Result<()> {
+        for stored in self.stored() {
             for record in stored.variable_records() {
                 let (rank, variables) = record.map_err(|error| self.place(error))?;
-                visit(RankRecord { stored, rank, variables });
+                visit(RankRecord { stored, rank, variables })?;
             }
         }
         Ok(())
@@ -117,6 +141,10 @@ impl Step {
 
     fn place(&self, error: Error) -> Error {
         error.within(format_args!("step {}", self.number))
+    }
+
+    fn place_in(&self, variable: &str, error: Error) -> Error {
+        within_variable(error, self.number, variable)
     }
 }
 
@@ -128,10 +156,8 @@ struct RankRecord<'a> {
 }
 
 impl RankRecord<'_> {
-    fn part<'a>(&self, field: &'a VariableField) -> (&'a Declaration, Result<Part>) {
-        let Self { stored, rank, .. } = *self;
-        let part = |(content, offset)| Part::new(stored, rank, &field.declaration, content, offset);
-        (&field.declaration, self.variables.stored_content(field).and_then(part))
+    fn part(&self, field: usize) -> Result<Part> {
+        Part::new(self.stored, self.rank, &self.variables, field)
     }
 }
 

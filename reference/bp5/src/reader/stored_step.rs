@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::dataset::Dataset;
 use super::index::Index;
 use super::indexed_step::{IndexedStep, Overwritten};
 use crate::format::bytes::Cursor;
 use crate::format::step::StepTable;
-use crate::format::variables::{VariableLayout, VariableRecord};
+use crate::format::variables::{VariableField, VariableLayout, VariableRecord};
 use crate::{Attribute, Error, FileName, Result, Rule};
 
 pub(crate) struct StoredStep {
@@ -18,13 +20,18 @@ pub(crate) struct StoredStep {
     pub dataset: Arc<Dataset>,
     pub table: StepTable,
     bytes: Vec<u8>,
-    /// Each rank's layout; none for a rank with no record.
-    layouts: Vec<Option<Arc<VariableLayout>>>,
-    /// For each rank, where later steps begin in its data file.
-    data_limits: Vec<u64>,
+    ranks: SmallVec<[Rank; 1]>,
     /// For each rank in turn, the location at which each of its flushed segments ends.
     segment_ends: Vec<u64>,
     overwritten: Arc<Overwritten>,
+}
+
+struct Rank {
+    /// None if it has no record.
+    layout: Option<Arc<VariableLayout>>,
+    file: u64,
+    /// Where later steps begin in that file.
+    data_limit: u64,
 }
 
 impl StoredStep {
@@ -51,11 +58,13 @@ impl StoredStep {
             record if record.is_empty() || lost.contains(&rank) => Ok(None),
             record => dataset.layouts.of_variables(record).map(Some),
         };
-        let limit = |&file| index.data_start(file, number + 1).unwrap_or(u64::MAX);
+        let rank = |(rank, &file)| {
+            let data_limit = index.data_start(file, number + 1).unwrap_or(u64::MAX);
+            Ok(Rank { layout: layout(rank)?, file, data_limit })
+        };
         Ok(Self {
             number,
-            layouts: (0..ranks).map(layout).collect::<Result<_>>()?,
-            data_limits: indexed.map.file_of_rank.iter().map(limit).collect(),
+            ranks: indexed.map.file_of_rank.iter().enumerate().map(rank).collect::<Result<_>>()?,
             segment_ends: (0..ranks)
                 .flat_map(|rank| indexed.record.segments(rank).ends())
                 .collect(),
@@ -68,25 +77,31 @@ impl StoredStep {
     }
 
     pub fn ranks(&self) -> usize {
-        self.layouts.len()
+        self.ranks.len()
     }
 
     pub fn layout(&self, rank: usize) -> Option<&VariableLayout> {
-        self.layouts[rank].as_deref()
+        self.ranks[rank].layout.as_deref()
+    }
+
+    /// A field of the layout of a rank that has a record.
+    pub fn field(&self, rank: usize, number: usize) -> &VariableField {
+        &self.layout(rank).expect("the field was found in its record").fields[number]
     }
 
     pub fn data_file(&self, rank: usize) -> FileName {
-        FileName::Data(self.indexed.map.file_of_rank[rank])
+        FileName::Data(self.ranks[rank].file)
     }
 
     /// Where later steps begin in a rank's data file.
     pub fn data_limit(&self, rank: usize) -> u64 {
-        self.data_limits[rank]
+        self.ranks[rank].data_limit
     }
 
     /// About how much memory the step holds. A layout counts if no other step has it.
     pub fn weight(&self) -> usize {
-        let own = self.layouts.iter().flatten().filter(|layout| Arc::strong_count(layout) <= 2);
+        let layouts = self.ranks.iter().flat_map(|rank| &rank.layout);
+        let own = layouts.filter(|layout| Arc::strong_count(layout) <= 2);
         let fields: usize = own.map(|layout| size_of_val(&layout.fields[..])).sum();
         size_of::<Self>() + self.bytes.len() + fields
     }
@@ -101,13 +116,11 @@ impl StoredStep {
 
     /// Each rank's variable record, with the rank.
     pub fn variable_records(&self) -> impl Iterator<Item = Result<(usize, VariableRecord<'_>)>> {
-        let layouts = self.layouts.iter().enumerate();
-        layouts.filter_map(|(rank, layout)| Some((rank, layout.as_deref()?))).map(
-            |(rank, layout)| {
-                let bytes = self.table.variable_record(self.cursor(), rank)?;
-                Ok((rank, VariableRecord::decode(bytes, layout)?))
-            },
-        )
+        let layouts = (0..self.ranks()).filter_map(|rank| Some((rank, self.layout(rank)?)));
+        layouts.map(|(rank, layout)| {
+            let bytes = self.table.variable_record(self.cursor(), rank)?;
+            Ok((rank, VariableRecord::decode(bytes, layout)?))
+        })
     }
 
     /// The attributes that this step sets, in order.
@@ -153,7 +166,7 @@ impl StoredStep {
                 .at(FileName::Index, self.indexed.extent.start));
         };
         self.overwritten.require_spared(file, &bytes)?;
-        let limit = self.data_limits[rank];
+        let limit = self.data_limit(rank);
         if bytes.end > limit {
             let message = format!(
                 "a later step starts here, before the end of this block at {}: the file may have \

@@ -21,15 +21,15 @@ use crate::{ByteOrder, ElementType, Error, Result, Rule, Value, VariableKind};
 /// arrays that its writer had are the transposes of those read.
 #[derive(Clone)]
 pub struct Variable {
-    pub(crate) declaration: Declaration,
     pub(crate) parts: Arc<Parts>,
-    step: usize,
-    shape: Option<Extents>,
 }
 
-/// Each rank's part of a variable, in the order of the blocks.
+/// Each rank's part of a variable, in the order of the blocks, and what they make together.
 pub(crate) struct Parts {
     list: SmallVec<[Part; 1]>,
+    step: usize,
+    element_type: ElementType,
+    shape: Option<Extents>,
     pub(super) index: BlockIndex,
 }
 
@@ -42,61 +42,45 @@ impl Deref for Parts {
 }
 
 impl Variable {
-    /// `found` holds at least one part, in the order of the blocks.
+    /// `list` holds at least one part, in the order of the blocks.
     pub(super) fn assemble(
         step: usize,
         ranks: usize,
-        found: SmallVec<[(&Declaration, Result<Part>); 1]>,
+        mut list: SmallVec<[Part; 1]>,
     ) -> Result<Self> {
-        let declaration = found[0].0;
-        let assemble = || {
-            let (mut parts, mut first_block) =
-                (SmallVec::<[Part; 1]>::with_capacity(found.len()), 0);
-            for (other, part) in found {
-                let mut part = part?;
-                part.first_block = first_block;
-                let first = declaration.signature(parts.first().unwrap_or(&part).dimensions);
-                let this = other.signature(part.dimensions);
-                if !first.reads_like(this) {
-                    return Err(part.error(
-                        Rule::TypeChange,
-                        format!("rank {} makes it {this}, not {first}", part.rank),
-                    ));
-                }
-                first_block += part.block_count();
-                parts.push(part);
+        let (first, mut first_block) = (list[0].signature(), 0);
+        for part in &mut list {
+            let this = part.signature();
+            if !first.reads_like(this) {
+                let message = format!("rank {} makes it {this}, not {first}", part.rank);
+                return Err(part.error(Rule::TypeChange, message));
             }
-            let shape = shape::settle(declaration.kind, ranks, &mut parts)?;
-            Ok(Self {
-                declaration: declaration.clone(),
-                parts: Arc::new(Parts { list: parts, index: BlockIndex::default() }),
-                step,
-                shape,
-            })
-        };
-        assemble().map_err(|error: Error| {
-            error.within(format_args!("step {step}, variable {:?}", declaration.name))
-        })
+            part.first_block = first_block;
+            first_block += part.block_count();
+        }
+        let shape = shape::settle(first.kind, ranks, &mut list)?;
+        let (element_type, index) = (first.element_type, BlockIndex::default());
+        Ok(Self { parts: Arc::new(Parts { list, step, element_type, shape, index }) })
     }
 
     /// The variable's name. Bytes that are not UTF-8 are spelled `\xNN`.
     pub fn name(&self) -> &str {
-        &self.declaration.name
+        &self.declaration().name
     }
 
     /// How the blocks make up a whole.
     pub fn kind(&self) -> VariableKind {
-        self.declaration.kind
+        self.declaration().kind
     }
 
     /// The type of the elements.
     pub fn element_type(&self) -> ElementType {
-        self.declaration.element_type
+        self.parts.element_type
     }
 
     /// The shape: empty for a global value, the rank count for a local value, none for a local array.
     pub fn shape(&self) -> Option<&[u64]> {
-        self.shape.as_deref()
+        self.parts.shape.as_deref()
     }
 
     /// A global value, as the lowest rank wrote it. Local values are in their [`blocks`](Self::blocks).
@@ -105,13 +89,14 @@ impl Variable {
     }
 
     /// How many blocks all ranks wrote.
+    #[inline]
     pub fn block_count(&self) -> usize {
         self.parts.last().map_or(0, |last| last.first_block + last.block_count())
     }
 
     /// The members of a struct array's elements; none for any other variable.
     pub fn fields(&self) -> Result<Vec<StructField>> {
-        let Some(id) = self.declaration.struct_layout else { return Ok(Vec::new()) };
+        let Some(id) = self.declaration().struct_layout else { return Ok(Vec::new()) };
         let size = self.element_type().size() as u64;
         let fields =
             self.dataset().layouts.with(id, |layout| StructField::decode_all(layout, size));
@@ -120,7 +105,11 @@ impl Variable {
     }
 
     pub(crate) fn signature(&self) -> Signature {
-        self.declaration.signature(self.parts[0].dimensions)
+        self.parts[0].signature()
+    }
+
+    pub(super) fn declaration(&self) -> &Declaration {
+        self.parts[0].declaration()
     }
 
     pub(crate) fn dataset(&self) -> &Dataset {
@@ -137,8 +126,12 @@ impl Variable {
     }
 
     pub(crate) fn place(&self, error: Error) -> Error {
-        error.within(format_args!("step {}, variable {:?}", self.step, self.name()))
+        within_variable(error, self.parts.step, self.name())
     }
+}
+
+pub(super) fn within_variable(error: Error, step: usize, name: &str) -> Error {
+    error.within(format_args!("step {step}, variable {name:?}"))
 }
 
 impl fmt::Debug for Variable {

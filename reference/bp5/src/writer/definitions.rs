@@ -61,9 +61,13 @@ impl Definitions {
     /// Returns the variable's number.
     pub fn record(&mut self, name: &str, signature: Signature, shape: &[u64]) -> usize {
         let number = self.number(name);
-        self.variables[number] =
-            Some(Definition { signature, step: self.step, shape: shape.into() });
+        self.record_known(number, signature, shape);
         number
+    }
+
+    pub fn record_known(&mut self, number: usize, signature: Signature, shape: &[u64]) {
+        let shape = Extents::from_slice(shape);
+        self.variables[number] = Some(Definition { signature, step: self.step, shape });
     }
 
     /// The variable's number, which it gets now if it has none.

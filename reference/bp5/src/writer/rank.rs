@@ -112,7 +112,8 @@ impl Rank<'_> {
 
         let (bytes, min_max) = self.write_elements(source, element_type, placement)?;
 
-        let variable = self.definitions.record(name, signature, &shape);
+        let variable = known.unwrap_or_else(|| self.definitions.number(name));
+        self.definitions.record_known(variable, signature, &shape);
         let location = if placement.has_data { self.state.locate(bytes.clone()) } else { NO_DATA };
         let payload_size = extras.operator.then_some(bytes.end - bytes.start);
         let block = NewBlock {

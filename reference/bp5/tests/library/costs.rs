@@ -47,6 +47,27 @@ fn small_steps_and_their_arrays_are_read_many_at_a_time() {
 }
 
 #[test]
+fn a_file_for_each_rank_is_not_read_for_each_tiny_block() {
+    let memory = written(WriterOptions::new().ranks(100), |writer| {
+        let mut puts = (0..100u32).flat_map(|rank| (0..10).map(move |array| (rank, array)));
+        puts.try_for_each(|(rank, array)| {
+            writer.rank(rank as usize)?.put_array(
+                &format!("v{array}"),
+                &Placement::joined(0),
+                &[rank, array],
+            )
+        })
+    });
+    let spy = Spy::on(&memory, None);
+    let reader = Reader::from_store(spy.clone()).unwrap();
+    for array in 0..10 {
+        let found = elements::<u32>(&reader, 0, &format!("v{array}"));
+        assert!(found.into_iter().eq((0..100).flat_map(|rank| [rank, array])));
+    }
+    assert_eq!(spy.count(Call::Read(FileName::Data(50))), 1);
+}
+
+#[test]
 fn each_of_many_blocks_reads_by_its_box_in_any_order() {
     let cell = |number: u64| [number / 20, number % 20];
     let shuffled = |factor| (0..400).map(move |number: u64| number * factor % 400);

@@ -3,7 +3,7 @@
 //! A box shrinks to the blocks in it, and is cut in two until it is small and mostly full. The work
 //! thus follows the cells that were written, whatever the shape and however many the blocks.
 
-use bp5::{Block, Variable};
+use bp5::Variable;
 
 use super::Pair;
 use crate::cells::Region;
@@ -13,11 +13,14 @@ const SLACK: u64 = 8;
 /// So many blocks are enough to tell where the middle of a box is.
 const SAMPLED_BLOCKS: usize = 1024;
 
+/// The box around what some blocks hold of a region.
 struct Tile<'a> {
     variables: Pair<&'a Variable>,
     region: Region,
     /// The numbers of the blocks that reach into the box, those of B counting on from those of A.
     blocks: Vec<usize>,
+    /// Their cells in it.
+    written: u64,
 }
 
 pub fn tiles(
@@ -25,33 +28,39 @@ pub fn tiles(
     shape: &[u64],
     most_cells: u64,
 ) -> impl Iterator<Item = Region> {
-    let blocks = (0..variables[0].block_count() + variables[1].block_count()).collect();
-    let mut pending = vec![Tile { variables, region: Region::whole(shape), blocks }];
+    let blocks = 0..variables[0].block_count() + variables[1].block_count();
+    let mut pending = Vec::from(Tile::within([Region::whole(shape)], variables, blocks));
     std::iter::from_fn(move || {
         loop {
-            let mut tile = pending.pop()?;
-            let (written, volume) = (tile.shrink(), tile.region.volume());
-            if written == 0 {
+            let tile = pending.pop()?;
+            if tile.written == 0 {
                 continue;
             }
-            if volume <= most_cells.min(written.saturating_mul(SLACK)).max(1) {
+            if tile.region.volume() <= most_cells.min(tile.written.saturating_mul(SLACK)).max(1) {
                 return Some(tile.region);
             }
             let (axis, at) = tile.cut();
-            let mut upper = tile.region.clone();
-            tile.region.count[axis] = at - tile.region.start[axis];
-            upper.count[axis] -= tile.region.count[axis];
+            let (mut lower, mut upper) = (tile.region.clone(), tile.region);
+            lower.count[axis] = at - lower.start[axis];
+            upper.count[axis] -= lower.count[axis];
             upper.start[axis] = at;
-            let blocks = tile.blocks_in(&upper);
-            pending.extend([Tile { variables, region: upper, blocks }, tile]);
+            pending.extend(Tile::within([upper, lower], variables, tile.blocks));
         }
     })
 }
 
+/// A block's start and count.
+type Extent<'a> = (&'a [u64], &'a [u64]);
+
+fn extent<'a>([a, b]: Pair<&'a Variable>, number: usize) -> Extent<'a> {
+    let block = number.checked_sub(a.block_count()).map_or_else(|| a.block(number), |n| b.block(n));
+    let block = block.expect("the numbers are those of their blocks");
+    (block.start().unwrap_or_default(), block.count())
+}
+
 /// Along each axis, where the part of a block that lies in a region starts and ends.
-fn overlap(region: &Region, block: Block<'_>) -> impl Iterator<Item = (u64, u64)> {
-    let extents = block.start().unwrap_or_default().iter().zip(block.count());
-    extents.zip(region.start.iter().zip(&region.count)).map(
+fn overlap(region: &Region, (start, count): Extent<'_>) -> impl Iterator<Item = (u64, u64)> {
+    start.iter().zip(count).zip(region.start.iter().zip(&region.count)).map(
         |((&start, &count), (&from, &extent))| {
             (start.max(from), start.saturating_add(count).min(from + extent))
         },
@@ -59,40 +68,36 @@ fn overlap(region: &Region, block: Block<'_>) -> impl Iterator<Item = (u64, u64)
 }
 
 impl<'a> Tile<'a> {
-    fn block(&self, number: usize) -> Block<'a> {
-        let [a, b] = self.variables;
-        let block =
-            number.checked_sub(a.block_count()).map_or_else(|| a.block(number), |n| b.block(n));
-        block.expect("the numbers are those of their blocks")
-    }
-
-    fn blocks_in(&self, region: &Region) -> Vec<usize> {
-        let meets =
-            |&number: &usize| overlap(region, self.block(number)).all(|(from, to)| from < to);
-        self.blocks.iter().copied().filter(meets).collect()
-    }
-
-    /// Drops the blocks outside the box and the space around the rest. Returns their cells.
-    fn shrink(&mut self) -> u64 {
-        let mut blocks = std::mem::take(&mut self.blocks);
-        blocks.retain(|&n| overlap(&self.region, self.block(n)).all(|(start, end)| start < end));
-        blocks.shrink_to_fit();
-        self.blocks = blocks;
-
-        let mut bounds = vec![(u64::MAX, 0); self.region.count.len()];
-        let mut written = 0u64;
-        for &number in &self.blocks {
-            let mut cells = 1u64;
-            let spans = overlap(&self.region, self.block(number));
-            for ((least, most), (start, end)) in bounds.iter_mut().zip(spans) {
-                (*least, *most) = (start.min(*least), end.max(*most));
-                cells = cells.saturating_mul(end - start);
+    /// A tile for each region, in one pass over the blocks.
+    fn within<const N: usize>(
+        regions: [Region; N],
+        variables: Pair<&'a Variable>,
+        blocks: impl IntoIterator<Item = usize>,
+    ) -> [Self; N] {
+        let mut tiles = regions.map(|region| {
+            let bounds = vec![(u64::MAX, 0); region.count.len()];
+            (Self { variables, region, blocks: Vec::new(), written: 0 }, bounds)
+        });
+        for number in blocks {
+            let block = extent(variables, number);
+            for (tile, bounds) in &mut tiles {
+                let lengths =
+                    overlap(&tile.region, block).map(|(from, to)| to.saturating_sub(from));
+                let cells @ 1.. = lengths.fold(1, u64::saturating_mul) else { continue };
+                for ((least, most), (from, to)) in
+                    bounds.iter_mut().zip(overlap(&tile.region, block))
+                {
+                    (*least, *most) = (from.min(*least), to.max(*most));
+                }
+                tile.blocks.push(number);
+                tile.written = tile.written.saturating_add(cells);
             }
-            written = written.saturating_add(cells);
         }
-        (self.region.start, self.region.count) =
-            bounds.into_iter().map(|(start, end)| (start, end.saturating_sub(start))).unzip();
-        written
+        tiles.map(|(tile, bounds)| {
+            let (start, count) =
+                bounds.into_iter().map(|(from, to)| (from, to.saturating_sub(from))).unzip();
+            Self { region: Region { start, count }, ..tile }
+        })
     }
 
     /// Cuts between blocks where it can, so that a compressed one is decoded only once.
@@ -100,15 +105,16 @@ impl<'a> Tile<'a> {
         let Region { start, count } = &self.region;
         let sample = self.blocks.iter().step_by(self.blocks.len().div_ceil(SAMPLED_BLOCKS));
         let between_blocks = (0..count.len()).find_map(|axis| {
-            let spans =
-                sample.clone().filter_map(|&n| overlap(&self.region, self.block(n)).nth(axis));
+            let spans = sample
+                .clone()
+                .filter_map(|&n| overlap(&self.region, extent(self.variables, n)).nth(axis));
             let is_inside = |&edge: &u64| start[axis] < edge && edge < start[axis] + count[axis];
             let mut edges: Vec<_> = spans.flat_map(<[u64; 2]>::from).filter(is_inside).collect();
             let middle = edges.len().checked_sub(1)? / 2;
             Some((axis, *edges.select_nth_unstable(middle).1))
         });
         between_blocks.unwrap_or_else(|| {
-            let axis = count.iter().position(|&extent| extent > 1).unwrap_or(0);
+            let axis = count.iter().position(|&cells| cells > 1).unwrap_or(0);
             (axis, start[axis] + count[axis] / 2)
         })
     }

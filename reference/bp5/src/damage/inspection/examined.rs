@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::check::{Finding, Severity};
 use crate::damage::scan::Witness;
-use crate::damage::verify::{Proof, is_lesser};
+use crate::damage::verify::is_lesser;
 use crate::format::layout_id::LayoutId;
 use crate::reader::stored_step::StoredStep;
 use crate::{Attribute, Block, Error, FileName, Reader, Result, Rule, Step, Variable};
@@ -41,8 +41,15 @@ pub(crate) struct Examined {
     /// What the step sets, as far as that reads.
     pub attributes: Vec<(String, Attribute)>,
     pub flaws: Vec<Flaw>,
-    /// For each block that was read and is not damaged, what that showed.
-    pub proofs: Vec<Proof>,
+    pub proofs: Proofs,
+}
+
+/// Counts of the blocks that were read and are not damaged.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Proofs {
+    pub verified: u64,
+    /// These hold only zeros, and have nothing to verify them by.
+    pub only_zeros: u64,
 }
 
 impl Examined {
@@ -90,7 +97,7 @@ impl Examined {
         let stored = StoredStep::read_without(&reader.dataset, &reader.index, number, without);
         let step = stored.map_err(|error| error.within(format_args!("step {number}"))).and_then(
             |stored| {
-                let step = Step::new(number, vec![Arc::new(stored)]);
+                let step = Step::new(number, [Arc::new(stored)].into());
                 for (name, variable) in step.variables()? {
                     match variable.and_then(|variable| variable.fields().map(|_| variable)) {
                         Ok(variable) => self.variables.push(variable),
@@ -107,7 +114,7 @@ impl Examined {
     /// Attribute records read whatever has become of the variable records, and of each other.
     fn decode_attributes(&mut self, reader: &Reader) -> Result<()> {
         let stored = match &self.step {
-            Some(step) => step.stored[0].clone(),
+            Some(step) => step.stored()[0].clone(),
             None => {
                 let all = (0..reader.index.steps[self.number].record.ranks()).collect();
                 Arc::new(StoredStep::read_without(
@@ -138,7 +145,12 @@ impl Examined {
     }
 
     pub fn stored(&self) -> Option<&Arc<StoredStep>> {
-        self.step.as_ref().map(|step| &step.stored[0])
+        self.step.as_ref().map(|step| &step.stored()[0])
+    }
+
+    /// By its variable's place, and its number.
+    pub fn block(&self, (place, number): (usize, usize)) -> Block<'_> {
+        self.variables[place].nth_block(number)
     }
 
     /// The blocks that take bytes of a data file, for each rank, in the order in which they lie.

@@ -1,5 +1,6 @@
 //! Goes through the steps that an index names, and finds all that is wrong with each.
 
+mod claim;
 mod examined;
 pub(crate) mod outline;
 mod statistics;
@@ -9,18 +10,24 @@ mod zeros;
 use std::collections::HashMap;
 use std::ops::Range;
 
-pub(crate) use examined::{Examined, Flaw, Scope};
+use claim::Claim;
+pub(crate) use examined::{Examined, Flaw, Proofs, Scope};
 use sweep::Located;
 
+use super::verify::Proof;
 use super::view::View;
 use crate::check::{Progress, Severity};
 use crate::format::field_name::Signature;
 use crate::store::cut_short;
-use crate::{Block, ElementType, Error, ErrorKind, FileName, Reader, Result, Rule, VariableKind};
+use crate::{
+    Block, ElementType, Error, ErrorKind, FileName, Reader, Result, Rule, Variable, VariableKind,
+};
 
 /// The data of small steps is verified together, until it or their metadata comes to this much.
 const BATCH_DATA_BYTES: u64 = 1 << 30;
 const BATCH_METADATA_BYTES: u64 = 1 << 20;
+/// The most blocks that are verified together. Each takes some hundred bytes meanwhile.
+const SWEPT_BLOCKS: usize = 8 << 10;
 /// No array reaches this far, but most garbage does.
 const FARTHEST_START: u64 = 1 << 56;
 
@@ -65,8 +72,8 @@ pub(crate) struct Inspection<'a> {
     attribute_types: HashMap<String, ElementType>,
 }
 
-/// A step, and those of its blocks whose data is still to be read: by variable and number.
-type Pending = (Examined, Vec<(usize, usize)>);
+/// A step, and those of its blocks whose data is still to be read.
+type Pending = (Examined, Vec<Claim>);
 
 impl<'a> Inspection<'a> {
     /// `reader` reads through `view`.
@@ -120,18 +127,20 @@ impl<'a> Inspection<'a> {
     }
 
     /// Does all that needs no data. Returns the blocks to read, and adds their bytes to `data`.
-    fn examine(&mut self, examined: &mut Examined, data: &mut u64) -> Vec<(usize, usize)> {
+    fn examine(&mut self, examined: &mut Examined, data: &mut u64) -> Vec<Claim> {
         self.packing(examined);
         self.retyping(examined);
 
-        let (mut flaws, mut warnings, mut found) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut flaws, mut warnings) = (Vec::new(), Vec::new());
+        let mut claims =
+            Vec::with_capacity(examined.variables.iter().map(Variable::block_count).sum());
         for (place, variable) in examined.variables.iter().enumerate() {
             for block in
                 variable.blocks().filter(|block| block.value().is_none() && block.byte_length() > 0)
             {
                 let scope = Scope::Block(place, block.number());
-                match self.locate(block) {
-                    Ok(located) => found.push((located, place)),
+                match self.locate(place, block) {
+                    Ok(claim) => claims.push(claim),
                     Err(problem) => flaws.push((scope.clone(), variable.place(problem))),
                 }
                 if let Some((problem, is_garbage)) = overhang(block) {
@@ -139,32 +148,23 @@ impl<'a> Inspection<'a> {
                 }
             }
         }
-        found.sort_by_key(|(at, _)| (at.file, at.bytes.start));
-        let (located, places): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-        flaws.extend(zeros::find(examined, &located));
-
-        let (mut unread, wants_data) = (Vec::new(), (self.depth.data)(examined.number));
-        let doubted = if wants_data { Default::default() } else { statistics::doubted(examined) };
-        for ((at, &place), shared) in located.iter().zip(&places).zip(shared_bytes(&located)) {
-            if let Some(offset) = shared {
-                let problem =
-                    Error::damaged(Rule::BlockExtent, "another block claims these bytes too");
-                flaws.push((
-                    Scope::Block(place, at.block.number()),
-                    in_block(at.block, problem.at(at.file, offset)),
-                ));
-            } else if wants_data
-                || self.is_contested(at)
-                || doubted.contains(&(place, at.block.number()))
-            {
-                unread.push((place, at.block.number()));
-                *data = data.saturating_add(at.block.byte_length());
-            }
+        claims.sort_unstable();
+        flaws.extend(zeros::find(examined, &claims));
+        for (claim, offset) in claim::take_disputed(&mut claims) {
+            let problem = Error::damaged(Rule::BlockExtent, "another block claims these bytes too");
+            let problem = in_block(examined.block(claim.block), problem.at(claim.file(), offset));
+            flaws.push((Scope::Block(claim.block.0, claim.block.1), problem));
         }
-        unread.sort_unstable();
+
+        if !(self.depth.data)(examined.number) {
+            let doubted = statistics::doubted(examined);
+            claims.retain(|claim| self.is_contested(claim) || doubted.contains(&claim.block));
+        }
+        let lengths = claims.iter().map(|claim| examined.block(claim.block).byte_length());
+        *data = lengths.fold(*data, u64::saturating_add);
         warnings.into_iter().for_each(|(scope, problem)| examined.warn(scope, problem));
         flaws.into_iter().for_each(|(scope, problem)| examined.add(scope, problem));
-        unread
+        claims
     }
 
     /// This reader follows the index and the table. ADIOS2 assumes more, and misreads if it is wrong.
@@ -186,10 +186,11 @@ impl<'a> Inspection<'a> {
 
     fn retyping(&mut self, examined: &mut Examined) {
         let mut found = Vec::new();
+        let is_last = examined.number + 1 == self.reader.index.steps.len();
         for variable in &examined.variables {
             let now = variable.signature();
             let Some(before) = self.signatures.get_mut(variable.name()) else {
-                self.signatures.insert(variable.name().to_owned(), now);
+                self.signatures.extend((!is_last).then(|| (variable.name().to_owned(), now)));
                 continue;
             };
             let before = std::mem::replace(before, now);
@@ -220,7 +221,7 @@ impl<'a> Inspection<'a> {
         found.into_iter().for_each(|(scope, problem)| examined.warn(scope, problem));
     }
 
-    fn locate<'b>(&mut self, block: Block<'b>) -> Result<Located<'b>> {
+    fn locate(&mut self, place: usize, block: Block<'_>) -> Result<Claim> {
         let (file, bytes) = block.extent().inspect_err(|problem| {
             if problem.rule() == Some(Rule::DataOrder) {
                 self.contest(block);
@@ -229,7 +230,11 @@ impl<'a> Inspection<'a> {
         let files = &self.reader.dataset.files;
         match self.data_lengths.entry(file).or_insert_with(|| files.length(file)).clone()? {
             length if length < bytes.end => Err(cut_short(file, length, bytes)),
-            _ => Ok(Located { block, file, bytes }),
+            _ => {
+                let file_number = block.part.step.indexed.map.file_of_rank[block.rank()];
+                let Range { start, end } = bytes;
+                Ok(Claim { file_number, start, end, block: (place, block.number()) })
+            }
         }
     }
 
@@ -242,32 +247,40 @@ impl<'a> Inspection<'a> {
     }
 
     /// Nothing says who wrote contested bytes last, so the later step has to prove its claim.
-    fn is_contested(&self, at: &Located<'_>) -> bool {
-        let contested = self.contested.get(&at.file);
-        contested.is_some_and(|range| range.start < at.bytes.end && at.bytes.start < range.end)
+    fn is_contested(&self, claim: &Claim) -> bool {
+        let contested = self.contested.get(&claim.file());
+        contested.is_some_and(|range| range.start < claim.end && claim.start < range.end)
     }
 }
 
 fn read_data(batch: &mut [Pending], meter: &mut Meter<'_>) {
-    let located = batch.iter().flat_map(|(examined, unread)| {
-        unread.iter().map(|&(place, number)| {
-            let block = examined.variables[place].block(number)?;
-            block.extent().map(|(file, bytes)| Located { block, file, bytes })
-        })
-    });
-    let located: Vec<_> = located.collect::<Result<_>>().expect("these blocks were located before");
-    let verdicts = sweep::verify(&located, &mut |bytes| meter.advance(0, bytes));
-    let placed =
-        |(verdict, at): (Result<_>, &Located<'_>)| verdict.map_err(|e| in_block(at.block, e));
-    let mut verdicts =
-        verdicts.into_iter().zip(&located).map(placed).collect::<Vec<_>>().into_iter();
-    for (examined, unread) in batch {
-        for (&(place, number), verdict) in unread.iter().zip(&mut verdicts) {
+    let (mut proofs, mut problems) = (vec![Proofs::default(); batch.len()], Vec::new());
+    let claims = batch.iter().enumerate();
+    let mut claims = claims.flat_map(|(at, (_, unread))| unread.iter().map(move |it| (at, it)));
+    while let swept = Vec::from_iter(claims.by_ref().take(SWEPT_BLOCKS))
+        && !swept.is_empty()
+    {
+        let locate = |&(at, claim): &(usize, &Claim)| Located {
+            block: batch[at].0.block(claim.block),
+            file: claim.file(),
+            bytes: claim.bytes(),
+        };
+        let located: Vec<_> = swept.iter().map(locate).collect();
+        let verdicts = sweep::verify(&located, &mut |bytes| meter.advance(0, bytes));
+        for (((at, claim), located), verdict) in swept.into_iter().zip(&located).zip(verdicts) {
             match verdict {
-                Ok(proof) => examined.proofs.push(proof),
-                Err(problem) => examined.add(Scope::Block(place, number), problem),
+                Ok(Proof::Verified) => proofs[at].verified += 1,
+                Ok(Proof::Unverifiable { is_zero }) => proofs[at].only_zeros += u64::from(is_zero),
+                Err(problem) => problems.push((at, claim.block, in_block(located.block, problem))),
             }
         }
+    }
+    problems.sort_by_key(|&(at, block, _)| (at, block));
+    for (at, (place, number), problem) in problems {
+        batch[at].0.add(Scope::Block(place, number), problem);
+    }
+    for ((examined, unread), proofs) in batch.iter_mut().zip(proofs) {
+        (*unread, examined.proofs) = (Vec::new(), proofs);
         statistics::reassign(examined);
     }
 }
@@ -285,20 +298,4 @@ fn overhang(block: Block<'_>) -> Option<(Error, bool)> {
             start.iter().zip(shape).any(|(&at, &extent)| at > extent.max(FARTHEST_START));
         (in_block(block, block.part.error(Rule::GlobalArray, message)), is_garbage)
     })
-}
-
-/// For each of these blocks, which are in order, where it shares bytes with another.
-fn shared_bytes(located: &[Located<'_>]) -> Vec<Option<u64>> {
-    let (mut shared, mut farthest) = (vec![None; located.len()], 0);
-    for (number, at) in located.iter().enumerate().skip(1) {
-        let reach = &located[farthest];
-        if reach.file == at.file && at.bytes.start < reach.bytes.end {
-            shared[farthest].get_or_insert(at.bytes.start);
-            shared[number] = Some(at.bytes.start);
-        }
-        if (at.file, at.bytes.end) > (reach.file, reach.bytes.end) {
-            farthest = number;
-        }
-    }
-    shared
 }

@@ -26,9 +26,7 @@ struct Stretch {
 
 /// The blocks to read, because a sample of them is not as zero as their statistics say.
 pub(super) fn doubted(examined: &Examined) -> BTreeSet<(usize, usize)> {
-    let is_refuted = |&(place, number): &(usize, usize)| {
-        examined.variables[place].block(number).is_ok_and(refutes_at_a_glance)
-    };
+    let is_refuted = |&block: &(usize, usize)| refutes_at_a_glance(examined.block(block));
     let is_doubted = |Stretch { blocks, .. }: &Stretch| {
         blocks.iter().step_by(SAMPLING).chain(blocks.last()).any(is_refuted)
     };

@@ -3,10 +3,11 @@
 //! Zeros are valid counts, starts and statistics, so such a step may still decode. Each clue here
 //! has an innocent cause as well. It takes two of them to call a record damaged.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
+use super::claim::Claim;
 use super::examined::{Examined, Scope};
-use super::sweep::Located;
 use crate::damage::verify::{PADDING_BYTES, STRIPE_BYTES, is_zero, stored_range};
 use crate::reader::stored_step::StoredStep;
 use crate::{Block, Error, FileName, Rule, Variable, VariableKind};
@@ -18,8 +19,8 @@ const WIDE_PADDING_BYTES: u64 = 32;
 /// Many a sound step ends in fewer zeros than this: the start and location of its last block.
 const UNUSUAL_TAIL_BYTES: u64 = 64;
 
-/// `located` has the step's blocks in the order of their files and positions.
-pub(super) fn find(examined: &Examined, located: &[Located<'_>]) -> Vec<(Scope, Error)> {
+/// The step's `claims` are in order.
+pub(super) fn find(examined: &Examined, claims: &[Claim]) -> Vec<(Scope, Error)> {
     let Some(stored) = examined.stored() else { return Vec::new() };
     let damaged = |offset, clues: &[&str]| {
         let message = format!("step {}: {}", examined.number, clues.join(", and "));
@@ -38,12 +39,21 @@ pub(super) fn find(examined: &Examined, located: &[Located<'_>]) -> Vec<(Scope, 
     let is_complete = !examined.flaws.iter().any(|flaw| {
         matches!(flaw.scope, Scope::Variable(_)) && flaw.problem.file() != Some(FileName::Metadata)
     });
-    let blocks = examined.blocks_by_rank();
+    let blocks = LazyCell::new(|| examined.blocks_by_rank());
+    let start = |rank| stored.cursor().offset() + stored.table.variable_record_offset(rank);
+    let zeros_in = |rank| {
+        let first = zeroed_sectors(stored, start(rank)..start(rank + 1)).next();
+        first.filter(|at| at + UNUSUAL_TAIL_BYTES <= stored.indexed.record.metadata.end)
+    };
     // ADIOS2 2.8 stores another number as the size of a rank's data.
     let has_true_sizes = stored.dataset.header.writer_version.is_none_or(|it| it >= (2, 9));
     for (rank, record) in stored.variable_records().flatten().filter(|_| is_complete) {
         let size = record.data_size().ok().filter(|_| has_true_sizes).unwrap_or(0);
-        if has_hole(stored, rank, &blocks[rank], size, located) {
+        let is_foreign = |claim: &Claim| examined.block(claim.block).rank() != rank;
+        // This clue takes long to find, and decides nothing alone.
+        if (!clues[rank].is_empty() || zeros_in(rank).is_some())
+            && has_hole(stored, rank, &blocks[rank], size, claims, is_foreign)
+        {
             clues[rank].push("its blocks do not add up to the data that it wrote");
         }
     }
@@ -51,13 +61,9 @@ pub(super) fn find(examined: &Examined, located: &[Located<'_>]) -> Vec<(Scope, 
     let judge = |(rank, mut clues): (usize, Vec<&str>)| {
         clues.sort_unstable();
         clues.dedup();
-        let start = |rank| stored.cursor().offset() + stored.table.variable_record_offset(rank);
-        let record = start(rank)..start(rank + 1);
-        let zeros = clues.first().and_then(|_| zeroed_sectors(stored, record.clone()).next());
-        let zeros =
-            zeros.filter(|at| at + UNUSUAL_TAIL_BYTES <= stored.indexed.record.metadata.end);
+        let zeros = clues.first().and_then(|_| zeros_in(rank));
         clues.extend(zeros.map(|_| "its record holds a run of zeros here"));
-        let problem = || damaged(zeros.unwrap_or(record.start), &clues);
+        let problem = || damaged(zeros.unwrap_or(start(rank)), &clues);
         (clues.len() > 1)
             .then(|| (Scope::Rank(rank), problem().and(format_args!("rank {rank} wrote it"))))
     };
@@ -106,16 +112,15 @@ fn has_hole(
     rank: usize,
     blocks: &[Block<'_>],
     size: u64,
-    located: &[Located<'_>],
+    claims: &[Claim],
+    is_foreign: impl Fn(&Claim) -> bool,
 ) -> bool {
     let is_filled = |location| {
         let (file, hole) = (stored.data_file(rank), stored.claimed(rank, location, 0));
         hole.is_none_or(|hole| {
-            let next = located.partition_point(|at| (at.file, at.bytes.start) < (file, hole.start));
-            located.get(next).is_some_and(|at| {
-                at.file == file
-                    && at.block.rank() != rank
-                    && at.bytes.start - hole.start < PADDING_BYTES
+            let next = claims.partition_point(|it| (it.file(), it.start) < (file, hole.start));
+            claims.get(next).is_some_and(|it| {
+                it.file() == file && is_foreign(it) && it.start - hole.start < PADDING_BYTES
             })
         })
     };

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use crate::fast::layouts::is_spoiled;
 use crate::format::bytes::Cursor;
 use crate::format::index::{HEADER_LENGTH, Header};
 use crate::format::layout::{Entry, Layout};
@@ -70,10 +71,9 @@ fn entries(file: &[u8], order: ByteOrder) -> Vec<Found<'_>> {
         let description = cursor(description.start as usize, description.end as usize);
         let length = Layout::decode(description).ok()?.length as usize;
         let bytes = &file[start..(description.offset() + description.len()) as usize];
-        let is_true = id.is_hash_of(&description.rest()[..length]);
-        // Damage that spoils the next entry has begun in this one.
-        let next = cursor(start + bytes.len(), file.len()).u64("").unwrap_or(LayoutId::LENGTH);
-        (is_true || next == LayoutId::LENGTH).then_some(Found { id, bytes, is_true })
+        let (hashed, next) =
+            (&description.rest()[..length], cursor(start + bytes.len(), file.len()));
+        (!is_spoiled(id, hashed, next)).then(|| Found { id, bytes, is_true: id.is_hash_of(hashed) })
     };
     let (mut found, mut start) = (Vec::new(), 0);
     while start < file.len() {

@@ -6,21 +6,22 @@ mod attributes;
 mod metadata;
 mod openpmd;
 mod prune;
+mod vanishing;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use attributes::{Attributes, Ledger};
 use metadata::{Metadata, NewStep};
 use openpmd::Series;
 use prune::Losses;
+use vanishing::Vanishing;
 
-use super::inspection::{Depth, Examined, Meter, Scope};
+use super::inspection::{Depth, Examined, Meter};
 use super::plan::Plan;
 use super::{add_to_runs, check};
 use crate::format::index::{FLATTEN_FLAG_OFFSET, HEADER_LENGTH, StepRecord};
 use crate::format::layout_id::LayoutId;
-use crate::format::variables::VariableLayout;
 use crate::reader::indexed_step::IndexedStep;
 use crate::reader::stored_step::StoredStep;
 use crate::salvage::{Report, What};
@@ -72,7 +73,7 @@ pub(crate) fn run(
         ledger: Ledger::new(keeps_numbers, series),
         held: None,
         framings: BTreeMap::new(),
-        names: Default::default(),
+        vanishing: Vanishing::default(),
         report: Report { keeps_numbers, rebuilt: plan.rebuilt(), ..Report::default() },
     };
     let data = |number| choices.verify_data && choices.steps.contains(&number);
@@ -81,7 +82,7 @@ pub(crate) fn run(
         let mut losses = Losses::of(&step).filter(|_| is_wanted);
         let is_left_out = losses.take_if(|_| !choices.partial && step.whole().is_err()).is_some();
         rewrite.report.has_intact_parts |= is_left_out;
-        rewrite.names.note(&step, losses.as_ref());
+        rewrite.vanishing.note(&step, losses.as_ref());
         if let Some(losses) = &losses {
             return rewrite.keep(&step, losses, meter);
         }
@@ -121,7 +122,7 @@ struct Rewrite<'a> {
     /// The header and length of each rank's last record. A lost one becomes zeros in that frame,
     /// since ADIOS2 looks for a rank's arrays where it last saw them, and crashes if that is outside.
     framings: BTreeMap<usize, (Vec<u8>, usize)>,
-    names: Names,
+    vanishing: Vanishing,
     report: Report,
 }
 
@@ -215,46 +216,8 @@ impl Rewrite<'_> {
             report.stand_in_iterations = stand_ins.filter(|&(step, _)| step < end).collect();
             report.moved_attributes = self.ledger.moved.into_iter().collect();
             report.renamed_attributes = self.ledger.renamed.into_iter().collect();
-            report.vanished = self.names.vanished(plan);
+            report.vanished = self.vanishing.names(&plan.reader)?;
         }
         Ok(report)
-    }
-}
-
-/// The variables that are kept in some step, and those that are left out of some.
-#[derive(Default)]
-struct Names {
-    kept: BTreeSet<String>,
-    left_out: BTreeSet<String>,
-    has_unread_step: bool,
-}
-
-impl Names {
-    fn note(&mut self, step: &Examined, losses: Option<&Losses<'_>>) {
-        for variable in step
-            .variables
-            .iter()
-            .filter(|variable| !self.kept.contains(variable.name()))
-            .collect::<Vec<_>>()
-        {
-            let is_kept = losses.is_some_and(|losses| losses.keeps_any_of(variable));
-            if is_kept { &mut self.kept } else { &mut self.left_out }
-                .insert(variable.name().to_owned());
-        }
-        self.left_out
-            .extend(step.damage().filter_map(|flaw| step.name_in(&flaw.scope)).map(str::to_owned));
-        self.has_unread_step |=
-            step.step.is_none() || step.damage().any(|flaw| matches!(flaw.scope, Scope::Rank(_)));
-    }
-
-    /// The layouts still name the variables of a step that does not read.
-    fn vanished(mut self, plan: &Plan) -> Vec<String> {
-        let layouts = &plan.reader.dataset.layouts;
-        for id in layouts.ids().into_iter().filter(|_| self.has_unread_step) {
-            let fields =
-                layouts.with(id, VariableLayout::decode).map_or(Vec::new(), |layout| layout.fields);
-            self.left_out.extend(fields.into_iter().map(|field| field.declaration.name));
-        }
-        self.left_out.difference(&self.kept).cloned().collect()
     }
 }
