@@ -112,7 +112,7 @@ impl Adios2 {
 impl Contender for Adios2 {
     fn write(&self, path: &Path, dataset: &Dataset, cells: &[f32]) -> Result<()> {
         let (names, shape, count) = (c_names(dataset)?, dataset.shape(), dataset.block.as_ptr());
-        let (mut start, mut arrays) = (dataset.block_start(0), cells.chunks(dataset.array_cells()));
+        let (mut start, mut arrays) = (vec![0; shape.len()], cells.chunks(dataset.array_cells()));
         let placed = |tuple: &[usize]| if dataset.is_local { ptr::null() } else { tuple.as_ptr() };
         // SAFETY: each tuple has one number per axis, and each block's cells outlive its step.
         self.with_engine(path, MODE_WRITE, |io, engine| unsafe {
@@ -139,7 +139,7 @@ impl Contender for Adios2 {
                     });
                     for (number, block) in array.chunks(dataset.block_cells()).enumerate() {
                         if dataset.blocks > 1 && !dataset.is_local {
-                            start[0] = number * dataset.block[0];
+                            dataset.set_to_start_of(number, &mut start);
                             ok((self.set_selection)(variable, axes, start.as_ptr(), count))?;
                         }
                         ok((self.put)(engine, variable, block.as_ptr(), MODE_DEFERRED))?;
@@ -182,6 +182,7 @@ impl Contender for Adios2 {
         mut cells: &mut [f32],
     ) -> Result<()> {
         let (names, count) = (c_names(dataset)?, dataset.block);
+        let mut start = vec![0; count.len()];
         // SAFETY: each tuple has one number per axis, and each buffer the cells of its selection.
         self.with_engine(path, MODE_RANDOM_ACCESS, |io, engine| unsafe {
             for get in pattern.gets(dataset) {
@@ -196,7 +197,7 @@ impl Contender for Adios2 {
                 match get.piece {
                     Piece::Block => ok((self.set_block_selection)(variable, get.block))?,
                     Piece::Box => {
-                        let start = dataset.block_start(get.block);
+                        dataset.set_to_start_of(get.block, &mut start);
                         ok((self.set_selection)(
                             variable,
                             count.len(),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-/// Arrays of f32, each cut into equal blocks along its first axis.
+/// Arrays of f32, each cut into equal blocks.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Dataset {
     pub name: &'static str,
@@ -12,6 +12,8 @@ pub struct Dataset {
     pub variables: usize,
     pub ranks: usize,
     pub blocks: usize,
+    /// How many of those lie side by side along each axis but the first.
+    pub abreast: usize,
     /// The extents of one block.
     pub block: &'static [usize],
     pub is_local: bool,
@@ -27,6 +29,7 @@ const SMALL: Dataset = Dataset {
     variables: 1,
     ranks: 1,
     blocks: 1,
+    abreast: 1,
     block: &[64],
     is_local: false,
     renames: false,
@@ -49,6 +52,7 @@ pub const WARPX: Dataset = Dataset {
     name: "WarpX",
     variables: 16,
     blocks: 256,
+    abreast: 8,
     block: &[16, 16, 16],
     attributes: 150,
     ..SMALL
@@ -104,16 +108,35 @@ impl Dataset {
         }
     }
 
-    pub fn shape(&self) -> Vec<usize> {
-        let mut shape = self.block.to_vec();
-        shape[0] *= self.blocks;
-        shape
+    /// How many blocks lie along an axis.
+    fn blocks_along(&self, axis: usize) -> usize {
+        let in_a_layer = self.abreast.pow(self.block.len() as u32 - 1);
+        if axis == 0 { self.blocks / in_a_layer } else { self.abreast }
     }
 
-    pub fn block_start(&self, block: usize) -> Vec<usize> {
-        let mut start = vec![0; self.block.len()];
+    pub fn shape(&self) -> Vec<usize> {
+        (0..self.block.len()).map(|axis| self.block[axis] * self.blocks_along(axis)).collect()
+    }
+
+    pub fn set_to_start_of(&self, mut block: usize, start: &mut [usize]) {
+        for axis in (1..start.len()).rev() {
+            (start[axis], block) = (block % self.abreast * self.block[axis], block / self.abreast);
+        }
         start[0] = block * self.block[0];
-        start
+    }
+
+    /// Cells are numbered block by block, as they are written. This takes a row-major number.
+    pub fn written_number(&self, cell: usize) -> usize {
+        if self.abreast == 1 {
+            return cell;
+        }
+        let (mut rest, mut number, mut blocks, mut cells) = (cell, 0, self.block_cells(), 1);
+        for (axis, &extent) in self.block.iter().enumerate().rev() {
+            number += rest % extent * cells + rest / extent % self.blocks_along(axis) * blocks;
+            rest /= extent * self.blocks_along(axis);
+            (blocks, cells) = (blocks * self.blocks_along(axis), cells * extent);
+        }
+        number + rest * self.array_cells()
     }
 
     pub fn block_cells(&self) -> usize {
@@ -146,7 +169,7 @@ impl Dataset {
         step * self.attributes..(step + 1) * self.attributes
     }
 
-    /// All cells, by step, then by variable, then row-major.
+    /// All cells, by step, then by variable, then by block.
     pub fn cells(&self) -> usize {
         self.steps * self.variables * self.array_cells()
     }

@@ -1,14 +1,14 @@
 //! How the reference's time and memory grow when a dataset has ten times as much of one thing.
 
+use std::mem;
 use std::path::Path;
 use std::process::Command;
-use std::{fs, mem};
 
 use anyhow::{Result, ensure};
 
 use crate::dataset::{Dataset, GROWTH};
 use crate::job::{Job, Side};
-use crate::measure::{MIB, Measurement, measure_command, remove, time};
+use crate::measure::{MIB, Measurement, measure_command, metadata_bytes, remove, time};
 use crate::workload::Action;
 
 const OPERATIONS: [&str; 5] = ["write", "read", "check --data", "salvage", "diff"];
@@ -111,11 +111,8 @@ fn operations(dataset: &Dataset, bp5: &Path, scratch: &Path) -> Result<([Measure
         tool(&["salvage"], &[&path, &copy])?,
         tool(&["diff"], &[&path, &copy])?,
     ];
-    let mut metadata = 0;
-    for name in ["md.idx", "mmd.0", "md.0"] {
-        metadata += fs::metadata(path.join(name))?.len();
-    }
+    let metadata = metadata_bytes(&path)?;
     remove(&path)?;
     remove(&copy)?;
-    Ok((measurements, metadata as f64))
+    Ok((measurements, metadata))
 }

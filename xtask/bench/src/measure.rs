@@ -105,6 +105,11 @@ pub fn measure_command(command: &mut Command) -> Result<(Measurement, String)> {
     ))
 }
 
+pub fn metadata_bytes(dataset: &Path) -> Result<f64> {
+    let length = |name| Ok(fs::metadata(dataset.join(name))?.len() as f64);
+    ["md.idx", "mmd.0", "md.0"].into_iter().map(length).sum()
+}
+
 pub fn remove(dataset: &Path) -> Result<()> {
     if dataset.exists() {
         fs::remove_dir_all(dataset)?;

@@ -24,6 +24,7 @@ pub enum Piece {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Order {
     Stored,
+    Reversed,
     ByVariable,
     Shuffled,
 }
@@ -42,7 +43,7 @@ pub struct Get {
 impl Pattern {
     pub fn all() -> impl Iterator<Item = Self> {
         let pieces = [Piece::Series, Piece::Array, Piece::Block, Piece::Box, Piece::Attribute];
-        let orders = [Order::Stored, Order::ByVariable, Order::Shuffled];
+        let orders = [Order::Stored, Order::Reversed, Order::ByVariable, Order::Shuffled];
         pieces.into_iter().flat_map(move |piece| orders.map(|order| Self(piece, order)))
     }
 
@@ -60,7 +61,7 @@ impl Pattern {
             && match self.1 {
                 Order::Stored => true,
                 Order::ByVariable => steps > 1 && items > 1,
-                Order::Shuffled => steps * items * blocks > 2,
+                Order::Reversed | Order::Shuffled => steps * items * blocks > 2,
             }
     }
 
@@ -78,10 +79,12 @@ impl Pattern {
         const STRIDE: u64 = 2_654_435_761;
         let [steps, items, blocks] = self.counts(dataset);
         let all = steps * items * blocks;
-        (0..all).map(move |mut call| {
-            if self.1 == Order::Shuffled {
-                call = (call as u64 * STRIDE % all as u64) as usize;
-            }
+        (0..all).map(move |call| {
+            let call = match self.1 {
+                Order::Reversed => all - 1 - call,
+                Order::Shuffled => (call as u64 * STRIDE % all as u64) as usize,
+                Order::Stored | Order::ByVariable => call,
+            };
             let (step, item) = match (self.1, call / blocks) {
                 (Order::ByVariable, number) => (number % steps, number / steps),
                 (_, number) => (number / items, number % items),
@@ -125,6 +128,7 @@ impl fmt::Display for Pattern {
         };
         let order = match self.1 {
             Order::Stored => "",
+            Order::Reversed => ", backwards",
             Order::ByVariable => ", variable by variable",
             Order::Shuffled => ", shuffled",
         };

@@ -9,12 +9,13 @@ use anyhow::{Result, ensure};
 
 use crate::dataset::SHAPES;
 use crate::job::{Job, Side};
-use crate::measure::{Measurement, remove, time};
+use crate::measure::{metadata_bytes, remove, time};
 use crate::pattern::Pattern;
 use crate::workload::Action;
 
-/// A quadratic cost would grow a hundredfold. Leaving the processor's caches accounts for some.
-const MOST_GROWTH: f64 = 25.0;
+/// Time may grow this much faster than the metadata, for leaving the processor's caches. A
+/// quadratic cost would grow ten times faster.
+const MOST_EXCESS: f64 = 2.5;
 const FLOOR: f64 = 2.0;
 
 /// Prints the table, and returns the bounds that were missed.
@@ -33,24 +34,28 @@ pub fn run(library: &Path, scratch: &Path, rounds: usize, filter: &str) -> Resul
         // ADIOS2 is loaded without MPI, so it writes for one rank only.
         let writer = if shape.ranks == 1 { Side::Adios2 } else { Side::Reference };
         (0..2).try_for_each(|size| job(size, writer, Action::Write).measure().map(drop))?;
+        // ADIOS2 lists every earlier name in each layout, so new names make quadratic metadata.
+        let more_metadata = metadata_bytes(&sizes[1].1)? / metadata_bytes(&sizes[0].1)?;
+        let most_growth = MOST_EXCESS * more_metadata.max(10.0);
 
         let loops = Pattern::all().filter(|pattern| pattern.suits(shape));
         let loops = loops.map(|pattern| (pattern.to_string(), Action::ReadEach(pattern)));
         for (title, action) in [("step by step".into(), Action::ReadAll)].into_iter().chain(loops) {
-            let cpu = |size, side| {
-                let samples: Result<Vec<_>> =
-                    (0..rounds).map(|_| job(size, side, action).measure()).collect();
-                samples.map(|samples| Measurement::best(&samples).cpu)
-            };
-            let ours = [cpu(0, Side::Reference)?, cpu(1, Side::Reference)?];
-            let [small, large] = [cpu(0, Side::Adios2)? / ours[0], cpu(1, Side::Adios2)? / ours[1]];
+            // The sides take turns, so that a slow spell of the machine meets both.
+            let (mut ours, mut theirs) = ([f64::INFINITY; 2], [f64::INFINITY; 2]);
+            for size in [0, 1].repeat(rounds) {
+                for (side, best) in [(Side::Reference, &mut ours), (Side::Adios2, &mut theirs)] {
+                    best[size] = best[size].min(job(size, side, action).measure()?.cpu);
+                }
+            }
+            let [small, large] = [0, 1].map(|size| theirs[size] / ours[size]);
             let (name, growth) = (shape.name, ours[1] / ours[0]);
             println!(
                 "| {name} | {title} | {} | {growth:.1}× | {small:.1}× | {large:.1}× |",
                 time(ours[1])
             );
-            if growth > MOST_GROWTH {
-                misses.push(format!("{name}, {title}: grows more than {MOST_GROWTH} times"));
+            if growth > most_growth {
+                misses.push(format!("{name}, {title}: grows more than {most_growth:.0} times"));
             }
             if small.min(large) < FLOOR {
                 misses.push(format!("{name}, {title}: less than {FLOOR} times ADIOS2's speed"));

@@ -14,8 +14,9 @@ use crate::workload::{Contender, verify_attribute};
 
 pub struct Reference;
 
-fn wide(numbers: &[usize]) -> Vec<u64> {
-    numbers.iter().map(|&number| number as u64).collect()
+/// The benchmarks run on 64-bit hosts.
+fn wide(numbers: &[usize]) -> &[u64] {
+    bytemuck::cast_slice(numbers)
 }
 
 fn read_attribute(reader: &Reader, step: usize, number: usize) -> Result<()> {
@@ -26,7 +27,7 @@ fn read_attribute(reader: &Reader, step: usize, number: usize) -> Result<()> {
 impl Contender for Reference {
     fn write(&self, path: &Path, dataset: &Dataset, cells: &[f32]) -> Result<()> {
         let mut writer = WriterOptions::new().ranks(dataset.ranks).open(path)?;
-        let (names, shape) = (dataset.names(), wide(&dataset.shape()));
+        let (names, shape) = (dataset.names(), dataset.shape());
         let mut start = vec![0; shape.len()];
         let mut arrays = cells.chunks(dataset.array_cells());
         for step in 0..dataset.steps {
@@ -35,12 +36,12 @@ impl Contender for Reference {
             }
             for (name, array) in names[dataset.names_in(step)].iter().zip(&mut arrays) {
                 for (number, block) in array.chunks(dataset.block_cells()).enumerate() {
-                    start[0] = (number * dataset.block[0]) as u64;
+                    dataset.set_to_start_of(number, &mut start);
                     let block = ArrayViewD::from_shape(dataset.block, block)?;
                     let placement = if dataset.is_local {
                         Placement::local()
                     } else {
-                        Placement::global(&shape, &start)
+                        Placement::global(wide(&shape), wide(&start))
                     };
                     writer.rank(number % dataset.ranks)?.put_array(name, &placement, &block)?;
                 }
@@ -83,6 +84,7 @@ impl Contender for Reference {
         mut cells: &mut [f32],
     ) -> Result<()> {
         let (reader, names, count) = (Reader::open(path)?, dataset.names(), wide(dataset.block));
+        let mut start = vec![0; count.len()];
         let shape = match pattern.0 {
             Piece::Series => [vec![dataset.steps], dataset.shape()].concat(),
             Piece::Array => dataset.shape(),
@@ -93,7 +95,8 @@ impl Contender for Reference {
                 Piece::Series | Piece::Array => Selection::all(),
                 Piece::Block => Selection::block(get.block),
                 Piece::Box => {
-                    Selection::all().region(&wide(&dataset.block_start(get.block)), &count)
+                    dataset.set_to_start_of(get.block, &mut start);
+                    Selection::all().region(wide(&start), count)
                 }
                 Piece::Attribute => {
                     read_attribute(
@@ -124,7 +127,7 @@ impl Contender for Reference {
         count: &[usize],
         cells: &mut [f32],
     ) -> Result<()> {
-        let selection = Selection::all().region(&wide(start), &wide(count));
+        let selection = Selection::all().region(wide(start), wide(count));
         let mut array = ArrayViewMutD::from_shape([&[steps], count].concat(), cells)?;
         Ok(Reader::open(path)?.read_steps_into("v0", 0..steps, &selection, &mut array)?)
     }

@@ -161,7 +161,9 @@ impl Action {
         match self {
             Self::Write | Self::Nothing => {}
             Self::ReadEach(pattern) => verify(&cells, cells_of_pattern(dataset, pattern))?,
-            Self::ReadAll => verify(&cells, 0..dataset.cells())?,
+            Self::ReadAll => {
+                verify(&cells, (0..dataset.cells()).map(|at| dataset.written_number(at)))?
+            }
             Self::ReadBox { start, count } => verify(&cells, cells_of_box(dataset, start, count))?,
             Self::List => {
                 ensure!(listed == vec![dataset.steps; dataset.variables], "the listing is wrong")
