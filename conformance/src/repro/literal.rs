@@ -64,7 +64,11 @@ pub fn elements(array: &Array) -> String {
 /// A call of the helper `counting`, if that gives the elements and they are many.
 fn counting(array: &Array) -> Option<String> {
     let all = array.elements();
-    let number = |bytes: &&[u8]| element(array.element, bytes).trim_end_matches('f').parse().ok();
+    let number = |bytes: &&[u8]| match parts(array.element, bytes)[..] {
+        [Number::Integer(whole)] => Some(whole as f64),
+        [Number::Real(real)] => Some(real),
+        _ => None,
+    };
     let first: f64 = all.first().and_then(number).filter(|_| all.len() > 16)?;
     let mut pairs =
         all.iter().zip((1..=127).map(f64::from).cycle().skip_while(|&n| n < first.min(127.0)));

@@ -87,7 +87,7 @@ impl Plan {
             let plan = |read: &Read| Reading::of(read, &seen, damage, &scenario.rules, &budget);
             let mut reading = match plan(read) {
                 // It may ask about a step that the accident undid. Then all that is left is asked.
-                Err(_) if accident.is_some_and(|it| it.committed_steps(1) == 0) => {
+                Err(_) if accident.is_some_and(Accident::undoes_a_step) => {
                     plan(&Read { asks: Vec::new(), ..read.clone() })
                 }
                 planned => planned,

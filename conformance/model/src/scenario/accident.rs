@@ -52,6 +52,10 @@ impl Accident {
         }
     }
 
+    pub(crate) fn undoes_a_step(self) -> bool {
+        self.committed_steps(1) == 0
+    }
+
     /// How many of the committed `steps` a reader may not pass over in silence.
     pub(crate) fn intact_steps(self, steps: usize) -> usize {
         match self {
