@@ -63,7 +63,7 @@ fn main() -> Result<ExitCode> {
             side_by_side::run(&library, scratch()?.path(), rounds(5), &filter)?
         }
         Task::Patterns { library } => {
-            patterns::run(&library, scratch()?.path(), rounds(2), &filter)?
+            patterns::run(&library, scratch()?.path(), rounds(3), &filter)?
         }
         Task::Growth { bp5 } => growth::run(&bp5, scratch()?.path(), rounds(5), &filter)?,
         Task::Job(job) => job.run().map(|()| Vec::new())?,

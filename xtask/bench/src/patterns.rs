@@ -1,7 +1,7 @@
 //! Every pattern of access over every shape of dataset, at one size and at ten times that.
 //!
-//! This looks for costs that are quadratic, and for any loop that ADIOS2 runs nearly as fast. It
-//! goes by CPU time, which a busy machine disturbs least.
+//! This looks for costs that are quadratic, and for any loop that ADIOS2 runs nearly as fast. Growth
+//! goes by CPU time, and the ratios by the clock.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 
 use crate::dataset::SHAPES;
 use crate::job::{Job, Side};
-use crate::measure::{metadata_bytes, remove, time};
+use crate::measure::{Measurement, metadata_bytes, remove, time};
 use crate::pattern::Pattern;
 use crate::workload::Action;
 
@@ -22,8 +22,8 @@ const FLOOR: f64 = 2.0;
 pub fn run(library: &Path, scratch: &Path, rounds: usize, filter: &str) -> Result<Vec<String>> {
     let shapes: Vec<_> = SHAPES.iter().filter(|shape| shape.name.contains(filter)).collect();
     ensure!(!shapes.is_empty(), "no dataset's name contains {filter:?}");
-    println!("| Many | Read | CPU time | Growth | Ratio, small | Ratio, large |");
-    println!("| --- | --- |{}", " ---: |".repeat(4));
+    println!("| Many | Read | Time | Growth | Ratio, small | Ratio, large | Of CPU time, large |");
+    println!("| --- | --- |{}", " ---: |".repeat(5));
 
     let mut misses = Vec::new();
     for shape in shapes {
@@ -42,17 +42,20 @@ pub fn run(library: &Path, scratch: &Path, rounds: usize, filter: &str) -> Resul
         let loops = loops.map(|pattern| (pattern.to_string(), Action::ReadEach(pattern)));
         for (title, action) in [("step by step".into(), Action::ReadAll)].into_iter().chain(loops) {
             // The sides take turns, so that a slow spell of the machine meets both.
-            let (mut ours, mut theirs) = ([f64::INFINITY; 2], [f64::INFINITY; 2]);
+            let mut samples = [(); 2].map(|()| [Vec::new(), Vec::new()]);
             for size in [0, 1].repeat(rounds) {
-                for (side, best) in [(Side::Reference, &mut ours), (Side::Adios2, &mut theirs)] {
-                    best[size] = best[size].min(job(size, side, action).measure()?.cpu);
+                for (side, samples) in [Side::Reference, Side::Adios2].into_iter().zip(&mut samples)
+                {
+                    samples[size].push(job(size, side, action).measure()?);
                 }
             }
-            let [small, large] = [0, 1].map(|size| theirs[size] / ours[size]);
-            let (name, growth) = (shape.name, ours[1] / ours[0]);
+            let [ours, theirs] = samples.map(|sizes| sizes.map(|of| Measurement::best(&of)));
+            let [small, large] = [0, 1].map(|size| theirs[size].seconds / ours[size].seconds);
+            let (name, growth) = (shape.name, ours[1].cpu / ours[0].cpu);
             println!(
-                "| {name} | {title} | {} | {growth:.1}× | {small:.1}× | {large:.1}× |",
-                time(ours[1])
+                "| {name} | {title} | {} | {growth:.1}× | {small:.1}× | {large:.1}× | {:.1}× |",
+                time(ours[1].seconds),
+                theirs[1].cpu / ours[1].cpu
             );
             if growth > most_growth {
                 misses.push(format!("{name}, {title}: grows more than {most_growth:.0} times"));

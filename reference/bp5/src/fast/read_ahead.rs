@@ -24,7 +24,7 @@ const DATA_WINDOWS: usize = 16;
 const TINY_READ: u64 = 512;
 const PAGE: u64 = 4 << 10;
 /// The most bytes of pages that are kept.
-const KEPT_PAGES: usize = 32 << 20;
+const KEPT_PAGES: usize = 64 << 20;
 
 pub(crate) struct ReadAhead {
     /// One for `md.0`, and some that the data files share.
