@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use super::tally::Standing;
 use super::text::{line, lines};
-use super::{Blame, CaseResult, Report};
+use super::{Blame, CaseResult, Report, Verdict};
 
 /// The results of one case that have the same culprit and verdict.
 pub(super) struct Finding<'a> {
@@ -14,10 +14,12 @@ pub(super) struct Finding<'a> {
 }
 
 impl<'a> Finding<'a> {
-    /// The findings that are at least as grave as `mildest`, the gravest first.
+    /// The findings that are at least as grave as `mildest` or are news, the gravest first.
     pub(super) fn all(report: &'a Report, mildest: Standing) -> Vec<Self> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for result in report.results.iter().filter(|result| Standing::of(result) <= mildest) {
+        let is_shown =
+            |result: &&CaseResult| Standing::of(result) <= mildest || is_newly_open(result);
+        for result in report.results.iter().filter(is_shown) {
             let writer = (result.blame != Some(Blame::Reader)).then_some(&result.writer);
             let reader = (result.blame != Some(Blame::Writer)).then_some(&result.reader);
             let key = (Standing::of(result), &result.case, writer, reader, result.verdict);
@@ -45,7 +47,7 @@ impl<'a> Finding<'a> {
         let CaseResult { case, verdict, baseline, .. } = self.results[0];
         let remark = match (self.standing, baseline) {
             (Standing::Stale, _) => ", but listed as a known failure".to_owned(),
-            (Standing::New | Standing::Fixed, Some(before)) => {
+            (Standing::New | Standing::Fixed | Standing::Open, Some(before)) => {
                 format!(", and {before} in the baseline")
             }
             _ => String::new(),
@@ -95,4 +97,11 @@ impl<'a> Finding<'a> {
         let remark = if is_at_fault { " (at fault)" } else { "" };
         names.join(", ") + remark
     }
+}
+
+/// That fails no run, but whoever gives a baseline wants to hear of it.
+fn is_newly_open(result: &CaseResult) -> bool {
+    Standing::of(result) == Standing::Open
+        && result.baseline == Some(Verdict::Pass)
+        && !result.intermittent
 }

@@ -26,6 +26,17 @@ fn what_failed_before_may_fail_in_any_way() {
 }
 
 #[test]
+fn a_new_difference_under_an_open_rule_is_shown_and_fails_nothing() {
+    let bench = Bench::new();
+    let open = bench.read("cases/victim.toml").replace("VAR-3", "LIM-1");
+    bench.write("cases/victim.toml", open);
+    bench.run_faulty("none", "");
+    bench.write("before.json", bench.read("out/report.json"));
+    let ran = bench.run_faulty("refusal", "--baseline before.json");
+    ran.assert(0, "OPEN cases/victim: refused, and pass in the baseline");
+}
+
+#[test]
 fn what_was_fixed_is_good_news() {
     let ran = compare("flipped-value", "none", |report| report);
     ran.assert(0, "FIXED cases/victim: pass, and wrong-data in the baseline");
