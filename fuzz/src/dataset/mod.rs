@@ -10,7 +10,7 @@ pub mod repair;
 pub mod salvage;
 
 use arbitrary::Unstructured;
-use bp5::check::{Check, Report};
+use bp5::check::{Check, Report, Severity};
 use bp5::store::Memory;
 use bp5::{ElementType, ErrorKind, FileName, Reader, Result, Selection, Variable};
 
@@ -63,6 +63,13 @@ fn assert_sound(memory: &Memory, steps: usize) -> Report {
     let report = check(memory).expect("what was written can be checked");
     assert!(report.is_sound() && report.intact_steps() == steps, "{report:?}");
     report
+}
+
+/// Zeros count against a record that is odd already only where they fill a sector, and leaving out
+/// other bytes of `md.0` can move them onto one.
+fn has_only_moved_zeros(report: &Report) -> bool {
+    let mut errors = report.findings.iter().filter(|it| it.severity == Severity::Error);
+    !report.is_sound() && errors.all(|it| it.problem.to_string().contains("holds a run of zeros"))
 }
 
 fn variables(reader: &Reader) -> Vec<Variable> {

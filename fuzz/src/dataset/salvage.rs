@@ -4,7 +4,7 @@ use bp5::Reader;
 use bp5::salvage::Salvage;
 use bp5::store::Memory;
 
-use super::{assert_sound, check, open, read_step, seeds, unpack};
+use super::{assert_sound, check, has_only_moved_zeros, open, read_step, seeds, unpack};
 use crate::{Target, accepted};
 
 /// The copy is sound and closed, and holds the intact steps as the source does.
@@ -21,6 +21,9 @@ fn run(input: &[u8]) {
         assert_eq!(before.intact_steps(), 0, "salvage lost intact steps");
         return assert!(copy.files().is_empty());
     };
+    if !salvaged.lost.is_empty() && check(&copy).is_some_and(|it| has_only_moved_zeros(&it)) {
+        return;
+    }
     assert!(assert_sound(&copy, salvaged.kept_steps()).closed);
     assert!(salvaged.kept_steps() >= before.intact_steps(), "salvage lost intact steps");
 
