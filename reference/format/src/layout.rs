@@ -192,18 +192,11 @@ impl<'a> Struct<'a> {
 
     fn encode(&self, out: &mut Vec<u8>) {
         let texts_at = STRUCT_HEADER_LENGTH + FIELD_LENGTH * self.fields.len();
-        let (mut table, mut texts) = (Vec::new(), Vec::new());
-        texts.put_text(&self.name);
-        for field in &self.fields {
-            for text in [&field.name, &field.type_text] {
-                table.put_u32((texts_at + texts.len()) as u32);
-                texts.put_text(text);
-            }
-            table.put_u32(field.size as u32);
-            table.put_u32(field.offset as u32);
-        }
-        texts.pad_to(4);
-        let options_at = ((texts_at + texts.len()) as u32).to_le_bytes();
+        let of_fields = self.fields.iter().flat_map(|field| [&field.name, &field.type_text]);
+        let texts = [&self.name].into_iter().chain(of_fields);
+        let texts_length: usize = texts.clone().map(|text| text.len() + 1).sum();
+        let texts_end = texts_at + texts_length.next_multiple_of(4);
+        let options_at = (texts_end as u32).to_le_bytes();
 
         let start = out.len();
         out.extend([0, 0, 2, 0]); // length (low half), version, little-endian
@@ -213,7 +206,18 @@ impl<'a> Struct<'a> {
         out.extend([8, STRUCT_HEADER_LENGTH as u8, 2, 0]); // pointers, table, IEEE little-endian
         out.extend([options_at[0], options_at[1], 0, 8]); // options (low half), 0, alignment
         out.extend([0, 0, options_at[2], options_at[3]]); // length and options (high halves)
-        out.extend(table.iter().chain(&texts).chain(&EMPTY_OPTION_TABLE));
+        let mut text_at = texts_at + self.name.len() + 1;
+        for field in &self.fields {
+            for text in [&field.name, &field.type_text] {
+                out.put_u32(text_at as u32);
+                text_at += text.len() + 1;
+            }
+            out.put_u32(field.size as u32);
+            out.put_u32(field.offset as u32);
+        }
+        texts.for_each(|text| out.put_text(text));
+        out.resize(start + texts_end, 0);
+        out.extend(EMPTY_OPTION_TABLE);
         set_split_length(&mut out[start..], 24);
     }
 }
