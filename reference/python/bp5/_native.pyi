@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Self, TypeAlias, final
 
@@ -14,6 +14,7 @@ __all__ = [
     "Step",
     "Variable",
     "Writer",
+    "listing",
 ]
 
 _Path: TypeAlias = str | PathLike[str]
@@ -58,6 +59,9 @@ class Writer:
     def put_usual_block(
         self, name: str, content: object, place: object, known_type: str, may_be_local: bool
     ) -> tuple[str, tuple[list[int], list[int], list[int]]] | None: ...
+    def put_usual_number(
+        self, name: str, content: object, place: object, known_type: str
+    ) -> bool: ...
     def put_value(self, name: str, type_name: str, bytes: bytes, local: bool) -> None: ...
     def put_attribute(self, name: str, attribute: _Attribute) -> None: ...
     def flush(self) -> None: ...
@@ -111,3 +115,5 @@ class Variable:
     def selection_shape(self, wanted: _Wanted) -> list[int]: ...
     def read_into(self, wanted: _Wanted, array: Array) -> None: ...
     def read_bytes(self, wanted: _Wanted) -> bytes: ...
+
+def listing(steps: Iterable[Step]) -> dict[str, tuple[Variable, list[_Extremes]]]: ...

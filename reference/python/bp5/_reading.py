@@ -7,7 +7,6 @@ import threading
 import time
 import uuid
 import warnings
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any
@@ -250,15 +249,9 @@ def facts(
 
 
 def _variables(steps: Iterable[_native.Step]) -> Facts:
-    first: dict[str, _native.Variable] = {}
-    statistics: dict[str, list[Extremes]] = defaultdict(list)
-    for step in steps:
-        for name, variable in step.variables().items():
-            first.setdefault(name, variable)
-            statistics[name].append(variable.min_max())
     return {
-        name: facts(found.element_type, found.shape or [], found.is_global_value, statistics[name])
-        for name, found in sorted(first.items())
+        name: facts(first.element_type, first.shape or [], first.is_global_value, statistics)
+        for name, (first, statistics) in _native.listing(steps).items()
     }
 
 

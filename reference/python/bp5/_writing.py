@@ -4,6 +4,7 @@ import cmath
 import os
 import threading
 import warnings
+import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -22,12 +23,14 @@ from bp5.variable import Place, Variable
 
 Operations = Sequence[tuple[str, dict[str, Any]]]
 
+_writings: "weakref.WeakSet[Writing]" = weakref.WeakSet()
+
 
 class Writing:
     """Its callers hold it in a `with`, so that threads take turns and other ranks hear of errors."""
 
     def __init__(self, path: StrPath, options: Options, comm: Any) -> None:
-        self.path, self.process, self.lock = str(path), os.getpid(), threading.RLock()
+        self.path, self.is_inherited, self.lock = str(path), False, threading.RLock()
         self.is_in_step, self.has_variables, self.is_open = False, False, False
         self.attributes: dict[str, Values] = {}
         self.unstored: list[str] = []
@@ -36,9 +39,10 @@ class Writing:
         self.team = Alone(path, options) if is_alone else Ranks(path, options, comm)
         self.first_step = self.step = _committed_steps(path) if options.append else 0
         self.is_open = True
+        _writings.add(self)
 
     def __enter__(self) -> Self:
-        if self.process != os.getpid():
+        if self.is_inherited:
             raise RuntimeError(f"{self.path!r} is being written by the process that forked this")
         self.lock.acquire()
         if not self.is_open:
@@ -57,7 +61,7 @@ class Writing:
         raise TypeError(f"the writer of {self.path!r} cannot be pickled; only readers can")
 
     def __del__(self) -> None:
-        if self.is_open and self.process == os.getpid() and (self.has_variables or self.unstored):
+        if self.is_open and not self.is_inherited and (self.has_variables or self.unstored):
             message = f"{self.path!r} was never closed, so its unfinished step is not stored"
             warnings.warn(message, RuntimeWarning, stacklevel=1)
 
@@ -98,14 +102,8 @@ class Writing:
                 variable._element_type, (variable._shape, start, count) = stored
                 variable._box, variable._whole = (start, count), ()
             return bool(stored)
-        number = Values.of_number(content)
-        if not number or number.element_type != known_type or not is_shapeless:
-            return False
-        is_placed = any(type(each) not in (tuple, list) or each for each in given)
-        is_value = not is_placed and variable._box == ([], [])
-        if is_value:
-            writer.put_value(name, known_type, number.values[0], False)
-        return is_value
+        is_value = is_shapeless and variable._box == ([], [])
+        return is_value and writer.put_usual_number(name, content, given, known_type)
 
     def put(self, variable: Variable, content: Any) -> None:
         """Write where a variable's definition says."""
@@ -158,7 +156,7 @@ class Writing:
 
     def close(self, error: BaseException | None) -> None:
         """After an `error`, the unfinished step is left out. A forked child closes nothing."""
-        if self.process != os.getpid():
+        if self.is_inherited:
             return
         with self.lock:
             was_open, self.is_open = self.is_open, False
@@ -176,6 +174,15 @@ class Writing:
                 f"the attributes {self.unstored} were set after the last step and are not stored;"
                 " set them before a step ends"
             )
+
+
+def _after_fork() -> None:
+    for writing in _writings:
+        writing.is_inherited = True
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def _committed_steps(path: StrPath) -> int:

@@ -44,7 +44,7 @@ mod _native {
     #[pymodule_export]
     use super::array::Array;
     #[pymodule_export]
-    use super::reader::{Reader, Step, Variable};
+    use super::reader::{Reader, Step, Variable, listing};
     #[pymodule_export]
     use super::writer::{Coordinator, Writer};
     #[pymodule_export]

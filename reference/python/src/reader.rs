@@ -211,6 +211,25 @@ impl Variable {
     }
 }
 
+/// Each variable of these steps as it is in the first that has it, and its statistics in each.
+#[pyfunction]
+pub fn listing(steps: &Bound<'_, PyAny>) -> PyResult<BTreeMap<String, (Variable, Vec<Extremes>)>> {
+    let (py, mut listing) = (steps.py(), BTreeMap::<String, (Variable, Vec<Extremes>)>::new());
+    for step in steps.try_iter()? {
+        let step = step?.cast_into::<Step>()?;
+        let Step(step) = step.get();
+        for (name, variable) in detached(py, || Ok(Vec::from_iter(step.variables()?)))? {
+            let variable = Variable(variable.map_err(raise)?);
+            let statistics = variable.min_max(py)?;
+            match listing.get_mut(name) {
+                Some((_, earlier)) => earlier.push(statistics),
+                None => drop(listing.insert(name.into(), (variable, vec![statistics]))),
+            }
+        }
+    }
+    Ok(listing)
+}
+
 /// Nothing, in place of one kind of error.
 fn unless<T>(kind: ErrorKind, result: bp5::Result<T>) -> bp5::Result<Option<T>> {
     match result {

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::{mem, process};
 
 use bp5::distributed::{self, Member, Part};
-use bp5::{Attribute, Mode, Operator, Placement, Rank, WriterOptions};
+use bp5::{Attribute, Mode, Operator, Placement, Rank, Value, WriterOptions};
 use pyo3::exceptions::{PyRuntimeWarning, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use crate::array::Array;
 use crate::values::{from_bytes, named_type};
@@ -20,6 +21,9 @@ const JOINED: u64 = u64::MAX - 1;
 const LOCAL_VALUE: u64 = u64::MAX - 2;
 /// How many frames above a put the user's own line is.
 const CALLER: i32 = 4;
+
+/// A shape, a start and a count, as the user passed them.
+type GivenPlace<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, Bound<'py, PyAny>);
 
 /// How a dataset is to be written: `bp5._parameters.Options`.
 #[derive(FromPyObject)]
@@ -102,13 +106,11 @@ impl Writer {
         &mut self,
         name: &str,
         content: &Bound<'_, PyAny>,
-        place: &Bound<'_, PyAny>,
+        place: GivenPlace<'_>,
         known_type: &str,
         may_be_local: bool,
     ) -> PyResult<Option<(String, [Vec<u64>; 3])>> {
-        let (Ok(place), Ok(array)) =
-            (place.extract::<[Vec<u64>; 3]>(), Array::from_buffer(content))
-        else {
+        let (Some(place), Ok(array)) = (usual_place(place), Array::from_buffer(content)) else {
             return Ok(None);
         };
         let ([shape, start, count], found) = (&place, array.element_type());
@@ -123,6 +125,27 @@ impl Writer {
         let placement = if is_local { Placement::local() } else { Placement::global(shape, start) };
         self.put(content.py(), name, &array, placement, count)?;
         Ok(Some((found, place)))
+    }
+
+    /// Puts a float or an integer of Python's that has the variable's type and no place, and says
+    /// whether it was such a one.
+    fn put_usual_number(
+        &mut self,
+        name: &str,
+        content: &Bound<'_, PyAny>,
+        place: GivenPlace<'_>,
+        known_type: &str,
+    ) -> PyResult<bool> {
+        let number = match known_type {
+            "f64" => content.cast::<PyFloat>().ok().map(|float| Value::F64(float.value())),
+            "i64" if content.is_exact_instance_of::<PyInt>() => {
+                content.extract().ok().map(Value::I64)
+            }
+            _ => None,
+        };
+        let is_unplaced = usual_place(place).is_some_and(|place| place.iter().all(Vec::is_empty));
+        let Some(number) = number.filter(|_| is_unplaced) else { return Ok(false) };
+        self.rank()?.put_value(name, number).map(|()| true).map_err(raise)
     }
 
     fn put_value(
@@ -230,6 +253,16 @@ impl Coordinator {
     fn close(&mut self, py: Python<'_>) -> PyResult<()> {
         self.0.take().map_or(Ok(()), |coordinator| detached(py, || coordinator.abandon()))
     }
+}
+
+/// None unless it is given in lists or tuples, which can be gone through quickly and twice.
+fn usual_place((shape, start, count): GivenPlace<'_>) -> Option<[Vec<u64>; 3]> {
+    let number = |number: Bound<'_, PyAny>| number.extract::<u64>().ok();
+    let numbers = |given: Bound<'_, PyAny>| match given.cast::<PyList>() {
+        Ok(list) => list.iter().map(number).collect::<Option<Vec<_>>>(),
+        Err(_) => given.cast::<PyTuple>().ok()?.iter().map(number).collect(),
+    };
+    Some([numbers(shape)?, numbers(start)?, numbers(count)?])
 }
 
 /// That is legal, but more often a mistake.
