@@ -1,6 +1,6 @@
 """Times `bp5` beside `adios2`, checks what each reads, and fails if a row is below its floor.
 
-    python benchmark.py [large] [loops] [applications] [gpu]
+    python benchmark.py [large] [loops] [calls] [applications] [gpu]
     mpiexec -n 4 python benchmark.py mpi
 
 Files go in the temporary folder and stay in the page cache. The two packages take turns. `gpu`
@@ -104,6 +104,45 @@ def loops(module: Any, path: str, timed: Timer) -> None:
     assert np.array_equal(found, rows)
 
 
+def calls(module: Any, path: str, timed: Timer) -> None:
+    """Where ADIOS2 has almost nothing to do for each call."""
+    rows, mode, adios = np.arange(40_000.0).reshape(-1, 4), module.bindings.Mode, module.Adios()
+    with timed("`set_selection` and `put` of 10,000 blocks"):
+        io = adios.declare_io("writing")
+        variable = io.define_variable("a", rows, [rows.size], [0], [4])
+        with io.open(path, mode.Write) as engine:
+            for block, row in enumerate(rows):
+                variable.set_selection([[4 * block], [4]])
+                engine.put(variable, row)
+    found = np.zeros_like(rows)
+    with timed("`set_block_selection` and a deferred `get` of each"):
+        io = adios.declare_io("reading")
+        with io.open(path, mode.ReadRandomAccess) as engine:
+            variable = io.inquire_variable("a")
+            for block, row in enumerate(found):
+                variable.set_block_selection(block)
+                engine.get(variable, row, mode.Deferred)
+            engine.perform_gets()
+    assert np.array_equal(found, rows)
+
+    names = [f"v{number}" for number in range(10_000)]
+    with timed("Write 10,000 attributes"), module.Stream(path, "w") as stream:
+        stream.write("step", 0)
+        for number, name in enumerate(names):
+            stream.write_attribute(name, number / 2)
+    with timed("Read each of them"), module.FileReader(path) as stream:
+        numbers = [stream.read_attribute(name) for name in names]
+    assert np.array_equal(numbers, np.arange(10_000) / 2)
+
+    with timed("Open anew to append each of 300 steps of 20 arrays"):
+        for step in range(300):
+            with module.Stream(path, "a" if step else "w") as stream:
+                for name in names[:20]:
+                    stream.write(name, rows[step], [4], [0], [4])
+    with module.FileReader(path) as stream:
+        assert np.array_equal(stream.read("v7", step_selection=[0, 300]), rows[:300].ravel())
+
+
 def applications(module: Any, path: str, timed: Timer) -> None:
     rng = np.random.default_rng(5)
 
@@ -192,6 +231,7 @@ def gpu(module: Any, path: str, timed: Timer) -> None:
 GROUPS = {
     "large": (large, 2),
     "loops": (loops, 2),
+    "calls": (calls, 2),
     "applications": (applications, 2),
     "mpi": (mpi, 2),
     "gpu": (gpu, 1),
@@ -218,7 +258,7 @@ def measure(group: str, rounds: int) -> dict[str, dict[str, list[tuple[float, fl
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("groups", nargs="*", default=["large", "loops", "applications"])
+    parser.add_argument("groups", nargs="*", default=["large", "loops", "calls", "applications"])
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     if not set(options.groups) <= GROUPS.keys() or options.rounds < 1:
