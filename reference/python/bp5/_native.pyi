@@ -19,7 +19,7 @@ __all__ = [
 
 _Path: TypeAlias = str | PathLike[str]
 _Numbers: TypeAlias = Sequence[int]
-_Attribute: TypeAlias = tuple[str, list[bytes], bool]
+_Attribute: TypeAlias = tuple[str, list[bytes], int, bool]
 _Extremes: TypeAlias = tuple[float, float] | None
 _Wanted: TypeAlias = tuple[int | None, tuple[_Numbers, _Numbers] | None]
 
@@ -59,8 +59,8 @@ class Writer:
     def put_usual_block(
         self, name: str, content: object, place: object, known_type: str, may_be_local: bool
     ) -> tuple[str, tuple[list[int], list[int], list[int]]] | None: ...
-    def put_usual_number(
-        self, name: str, content: object, place: object, known_type: str
+    def put_usual_value(
+        self, name: str, value: tuple[str, bytes], place: object, local: bool
     ) -> bool: ...
     def put_value(self, name: str, type_name: str, bytes: bytes, local: bool) -> None: ...
     def put_attribute(self, name: str, attribute: _Attribute) -> None: ...

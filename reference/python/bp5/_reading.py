@@ -20,6 +20,9 @@ from bp5._values import Values, adios2_name, dtype_of
 
 #: The longest that a wait keeps Python from seeing Ctrl-C.
 SECONDS_PER_WAIT = 0.1
+#: More new names than this are sorted with all the others.
+MOST_INSERTED = 1000
+_sorting = threading.Lock()
 
 Extremes = tuple[float, float] | None
 Facts = dict[str, dict[str, str]]
@@ -144,10 +147,21 @@ class Attributes:
 
     def __init__(self) -> None:
         self.values: dict[str, Values] = {}
-        self.names: list[str] = []
+        self._sorted: list[str] = []
+        self._unsorted: list[str] = []
         #: Those that have had another value.
         self.changed: set[str] = set()
         self.steps_seen = 0
+
+    @property
+    def names(self) -> list[str]:
+        """In order. Inserting each as it comes would take quadratic time."""
+        with _sorting:
+            if len(self._unsorted) > MOST_INSERTED:
+                self._sorted, self._unsorted = sorted(self.values), []
+            while self._unsorted:
+                bisect.insort(self._sorted, self._unsorted.pop())
+        return self._sorted
 
     def advance(self, reader: _native.Reader, steps: int) -> None:
         while self.steps_seen < steps:
@@ -157,21 +171,22 @@ class Attributes:
 
     def set(self, name: str, values: Values) -> None:
         if name not in self.values:
-            bisect.insort(self.names, name)
+            self._unsorted.append(name)
         elif self.values[name] != values:
             self.changed.add(name)
         self.values[name] = values
 
     def remove(self, name: str) -> None:
-        del self.values[name], self.names[bisect.bisect_left(self.names, name)]
+        del self.names[bisect.bisect_left(self.names, name)], self.values[name]
 
     def clear(self) -> None:
-        self.values, self.names = {}, []
+        self.values, self._sorted, self._unsorted = {}, [], []
 
     def under(self, prefix: str) -> dict[str, Values]:
         """Those whose names begin with `prefix`, by the rest of their names."""
-        following = range(bisect.bisect_left(self.names, prefix), len(self.names))
-        names = map(self.names.__getitem__, following)
+        in_order = self.names
+        following = range(bisect.bisect_left(in_order, prefix), len(in_order))
+        names = map(in_order.__getitem__, following)
         matching = itertools.takewhile(lambda name: name.startswith(prefix), names)
         return {name.removeprefix(prefix): self.values[name] for name in matching}
 

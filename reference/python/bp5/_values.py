@@ -22,6 +22,8 @@ TYPES = {
     "long double": ("long double", "float64"),
 }
 DTYPES = {element_type: np.dtype(dtype) for element_type, (_, dtype) in TYPES.items()}
+#: The types that NumPy's numbers are written as.
+_WRITTEN_AS = {DTYPES[name]: name for name in TYPES if name not in ("char", "long double")}
 #: ADIOS2's own table calls a "float complex" a "complex".
 NUMPY_TYPES: dict[str, type[np.generic]] = {
     **{name: np.dtype(dtype).type for name, dtype in TYPES.values()},
@@ -74,6 +76,8 @@ def exact_array(content: Any) -> NDArray[Any]:
     array = np.asarray(content)
     if array.dtype.kind not in "fc" or not isinstance(content, list | tuple | range):
         return array
+    if set(map(type, content)) == {float}:
+        return array
     given = [_number(item) for item in np.array(content, object).flat]
     if given and all(isinstance(number, int) for number in given):
         for dtype in (np.int64, np.uint64):
@@ -91,43 +95,55 @@ def _number(item: Any) -> Any:
     return item.item() if hasattr(item, "item") else item
 
 
+def plain_value(content: Any) -> tuple[str, bytes] | None:
+    """The type and the bytes of one string or number, if they can be had without a closer look."""
+    kind = type(content)
+    if kind is float:
+        return "f64", struct.pack("=d", content)
+    if kind is int and -(2**63) <= content < 2**63:
+        return "i64", struct.pack("=q", content)
+    if kind is str:
+        return "string", encode(content)
+    is_numpy = isinstance(content, np.number) or (kind is np.ndarray and content.size == 1)
+    element_type = _WRITTEN_AS.get(content.dtype) if is_numpy else None
+    return (element_type, content.tobytes()) if element_type else None
+
+
 class Values(NamedTuple):
     """An attribute or a value, as it crosses to the native module."""
 
     element_type: str
-    values: list[bytes]
+    #: Each string, or all numbers in one.
+    pieces: list[bytes]
+    length: int
     is_array: bool
 
     @classmethod
     def of(cls, content: NDArray[Any]) -> "Values":
         if content.dtype.kind == "O" and all(isinstance(text, str) for text in content.flat):
-            return cls("string", [encode(text) for text in content.flat], content.ndim > 0)
-        element_type = type_of(content.dtype)
-        return cls(element_type, [number.tobytes() for number in content.flat], content.ndim > 0)
-
-    @classmethod
-    def of_number(cls, content: Any) -> "Values | None":
-        """As `of`, without NumPy, if this is a float or an integer of 64 bits."""
-        if type(content) in (float, np.float64):
-            return cls("f64", [struct.pack("=d", content)], False)
-        if type(content) is int and -(2**63) <= content < 2**63:
-            return cls("i64", [struct.pack("=q", content)], False)
-        return None
+            return cls("string", list(map(encode, content.flat)), content.size, content.ndim > 0)
+        element_type = _WRITTEN_AS.get(content.dtype) or type_of(content.dtype)
+        native = content.astype(DTYPES[element_type], copy=False)
+        return cls(element_type, [native.tobytes()], content.size, content.ndim > 0)
 
     def content(self) -> Any:
         if self.element_type == "string":
-            texts = [decode(value) for value in self.values]
+            texts = list(map(decode, self.pieces))
             return texts if self.is_array else texts[0]
-        raw, dtype = bytearray().join(self.values), dtype_of(self.element_type)
-        is_wide = len(raw) > dtype.itemsize * len(self.values)
+        raw, dtype = bytearray(self.pieces[0]), dtype_of(self.element_type)
+        is_wide = len(raw) > dtype.itemsize * self.length
         numbers = _long_double.numbers(raw) if is_wide else np.frombuffer(raw, dtype)
         return numbers if self.is_array else numbers[0]
 
     def facts(self) -> dict[str, str]:
-        values = self.content() if self.is_array else [self.content()]
-        text = ", ".join(f'"{value}"' if isinstance(value, str) else str(value) for value in values)
+        values: Any = self.content() if self.is_array else [self.content()]
+        if self.element_type == "string":
+            values = [f'"{text}"' for text in values]
+        elif self.is_array and (values.dtype.kind in "iu" or self.element_type == "f64"):
+            values = values.tolist()  # Python prints these as NumPy does, and faster.
+        text = ", ".join(map(str, values))
         return {
-            "Elements": str(len(values)),
+            "Elements": str(self.length),
             "Type": adios2_name(self.element_type),
             "Value": f"{{ {text} }}" if self.is_array else text,
         }

@@ -17,7 +17,7 @@ from bp5._constants import JoinedDim, LocalValueDim
 from bp5._native import Error, Reader
 from bp5._parameters import Options
 from bp5._team import Alone, Ranks, StrPath
-from bp5._values import Values, counts, dtype_of, exact_array
+from bp5._values import Values, counts, dtype_of, exact_array, plain_value
 from bp5.operator import Operator, wants_bzip2
 from bp5.variable import Place, Variable
 
@@ -75,9 +75,7 @@ class Writing:
     ) -> Variable:
         """Write by name. The variable keeps what the call leaves out, and is made if need be."""
         variable = known or Variable(name, "", ([], [], []))
-        is_plain = not (operations or variable._operators or variable._stores_only_statistics)
-        if is_plain and self.write_if_usual(variable, content, given):
-            self.has_variables = True
+        if not operations and self.write_if_usual(variable, content, given):
             return variable
         shape, start, count = map(counts, given, ("shape", "start", "count"))
         operators = tuple(Operator(kind, kind, tuning) for kind, tuning in operations or ())
@@ -93,20 +91,33 @@ class Writing:
     def write_if_usual(
         self, variable: Variable, content: Any, given: Sequence[Sequence[int]]
     ) -> bool:
-        """A short way for what loops write: a placed block of NumPy's, or a number as before."""
+        """A short way for what loops write: a placed block of NumPy's, or a value as before."""
+        if variable._operators or variable._stores_only_statistics:
+            return False
         writer, name, known_type = self.team.writer, variable._name, variable._element_type
         is_shapeless = not (variable._shape or variable._whole)
-        if type(content) is np.ndarray and content.ndim:
-            stored = writer.put_usual_block(name, content, given, known_type, is_shapeless)
-            if stored:
-                variable._element_type, (variable._shape, start, count) = stored
-                variable._box, variable._whole = (start, count), ()
-            return bool(stored)
-        is_value = is_shapeless and variable._box == ([], [])
-        return is_value and writer.put_usual_number(name, content, given, known_type)
+        is_array = type(content) is np.ndarray and content.ndim
+        if is_array and (
+            stored := writer.put_usual_block(name, content, given, known_type, is_shapeless)
+        ):
+            variable._element_type, (variable._shape, start, count) = stored
+            variable._box, variable._whole = (start, count), ()
+        else:
+            is_local = variable._shape == [LocalValueDim]
+            value = (
+                (is_shapeless or is_local) and variable._box == ([], []) and plain_value(content)
+            )
+            if not value or value[0] != known_type:
+                return False
+            if not writer.put_usual_value(name, value, given, is_local):
+                return False
+        self.has_variables = True
+        return True
 
     def put(self, variable: Variable, content: Any) -> None:
         """Write where a variable's definition says."""
+        if type(variable) is Variable and self.write_if_usual(variable, content, variable._place()):
+            return
         if variable.single_value():
             content = _as_value(variable, content)
         self.store(variable, content, variable._place(), variable._operators)
@@ -121,11 +132,11 @@ class Writing:
         content = _as_known_type(content, variable._type())
         is_value = not shape and not count and whole != [1] and _has_no_axes(content)
         if is_value or shape == [LocalValueDim] or isinstance(content, str):
-            found, values, _ = Values.of(_arrays.small(content))
-            if len(values) != 1 or shape not in ([], [LocalValueDim]):
-                raise ValueError(f"{len(values)} {found} cannot be a value of shape {shape}")
+            found, pieces, length, _ = Values.of(_arrays.small(content))
+            if length != 1 or shape not in ([], [LocalValueDim]):
+                raise ValueError(f"{length} {found} cannot be a value of shape {shape}")
             _require_type(variable, found)
-            self.team.writer.put_value(name, found, values[0], local=bool(shape))
+            self.team.writer.put_value(name, found, pieces[0], local=bool(shape))
         else:
             array = _arrays.source(content)
             _require_type(variable, found := array.element_type)

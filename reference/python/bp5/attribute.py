@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bp5 import _arrays
-from bp5._values import Values, adios2_name
+from bp5._values import Values, adios2_name, plain_value
 
 
 class Attribute:
@@ -44,8 +44,10 @@ class Attribute:
 
 def values_of(content: Any) -> Values:
     """What is stored for the content of an attribute."""
-    if number := Values.of_number(content):
-        return number
+    if type(content) is np.ndarray and content.dtype.kind != "U":
+        return Values.of(content)
+    if not isinstance(content, np.ndarray) and (value := plain_value(content)):
+        return Values(value[0], [value[1]], 1, False)
     values = _arrays.small(content)
     if isinstance(content, list) and values.dtype == np.int64:
         narrow = values.astype(np.int32)  # as ADIOS2 stores a list of integers

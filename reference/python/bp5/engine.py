@@ -107,7 +107,15 @@ class Engine:
 
     def get(self, variable: Variable, content: Any = None, mode: Mode = Mode.Sync) -> Any:
         """Read the variable's selection into an array on the host or a GPU, or else return it."""
-        selected = self._select(variable)
+        # What this reader has found in all its steps need not be looked up again.
+        if (
+            type(variable) is StoredVariable
+            and variable._reader is self._reading().reader
+            and variable._box != ([], [])
+        ):
+            selected = variable
+        else:
+            selected = self._select(variable)
         if content is None:
             return selected._read()
         # As in ADIOS2, one long vector may serve selections of several sizes.
@@ -127,8 +135,9 @@ class Engine:
         """The blocks of each of a variable's steps; in the mode "r", of the current step only."""
         reading = self._reading()
         variable = reading.variable(name) if reading.is_random_access else self._select(name)
-        steps = variable.steps() if variable else self.steps()
-        return [self.blocks_info(name, step) for step in range(steps)]
+        if variable is None:
+            return [[] for _ in range(self.steps())]
+        return [blocks(variable._at(step)) for step in range(variable.steps())]
 
     def get_metadata(self) -> NoReturn:
         """Refuse. A reader's pickle serves the same end."""

@@ -9,7 +9,7 @@ use bp5::{ByteOrder, ErrorKind, Selection, VariableKind};
 use pyo3::prelude::*;
 
 use crate::array::Array;
-use crate::values::{Extremes, extremes, to_bytes};
+use crate::values::{Extremes, extremes, to_bytes, to_pieces};
 use crate::{detached, raise};
 
 /// A block's number, and a box as its start and count.
@@ -28,8 +28,8 @@ impl Wanted {
     }
 }
 
-/// An attribute's type, its values, and whether it is an array.
-type Attribute = (String, Vec<Vec<u8>>, bool);
+/// An attribute's type, its values in pieces, their number, and whether it is an array.
+type Attribute = (String, Vec<Vec<u8>>, usize, bool);
 /// A block's rank, start, count and statistics.
 type Block = (usize, Option<Vec<u64>>, Vec<u64>, Extremes);
 
@@ -135,8 +135,9 @@ impl Step {
     /// The attributes that the step sets or changes, in order.
     fn attribute_changes(&self, py: Python<'_>) -> PyResult<Vec<(String, Attribute)>> {
         let describe = |(name, attribute): (String, bp5::Attribute)| {
-            let values = attribute.values().iter().map(to_bytes).collect();
-            (name, (attribute.element_type().to_string(), values, attribute.is_array()))
+            let (element_type, values) = (attribute.element_type(), attribute.values());
+            let pieces = to_pieces(element_type, values);
+            (name, (element_type.to_string(), pieces, values.len(), attribute.is_array()))
         };
         Ok(detached(py, || self.0.attribute_changes())?.into_iter().map(describe).collect())
     }

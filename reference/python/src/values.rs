@@ -4,6 +4,7 @@ use bp5::{ElementType, MinMax, Value, with_element};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 
 /// How NumPy and the buffer protocol mark the host's byte order.
 pub const NATIVE_ORDER: char = if cfg!(target_endian = "little") { '<' } else { '>' };
@@ -40,6 +41,22 @@ pub fn from_bytes(element_type: ElementType, bytes: &[u8]) -> PyResult<Value> {
             .map_err(|_| PyTypeError::new_err(format!("{} bytes are no {element_type}", bytes.len()))),
         _ => Ok(Value::RawString(bytes.to_vec())),
     )
+}
+
+/// Each string is a piece, and all numbers together are one.
+pub fn from_pieces(element_type: ElementType, pieces: &[PyBackedBytes]) -> PyResult<Vec<Value>> {
+    let value = |bytes: &[u8]| from_bytes(element_type, bytes);
+    match element_type {
+        ElementType::String => pieces.iter().map(|piece| value(piece)).collect(),
+        _ => pieces.iter().flat_map(|piece| piece.chunks(element_type.size())).map(value).collect(),
+    }
+}
+
+pub fn to_pieces(element_type: ElementType, values: &[Value]) -> Vec<Vec<u8>> {
+    match element_type {
+        ElementType::String => values.iter().map(to_bytes).collect(),
+        _ => vec![values.iter().flat_map(to_bytes).collect()],
+    }
 }
 
 /// A long double becomes a double if its format is certain.

@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::{mem, process};
 
 use bp5::distributed::{self, Member, Part};
-use bp5::{Attribute, Mode, Operator, Placement, Rank, Value, WriterOptions};
+use bp5::{Attribute, Mode, Operator, Placement, Rank, WriterOptions};
 use pyo3::exceptions::{PyRuntimeWarning, PyValueError};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
+use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
+use pyo3::types::{PyList, PyTuple};
 
 use crate::array::Array;
-use crate::values::{from_bytes, named_type};
+use crate::values::{from_bytes, from_pieces, named_type};
 use crate::{detached, raise};
 
 /// The extent by which ADIOS2 marks the axis of a joined array.
@@ -127,25 +127,21 @@ impl Writer {
         Ok(Some((found, place)))
     }
 
-    /// Puts a float or an integer of Python's that has the variable's type and no place, and says
-    /// whether it was such a one.
-    fn put_usual_number(
+    /// As `put_value`, unless the place says anything new. Says whether it was put.
+    fn put_usual_value(
         &mut self,
         name: &str,
-        content: &Bound<'_, PyAny>,
+        value: (PyBackedStr, PyBackedBytes),
         place: GivenPlace<'_>,
-        known_type: &str,
+        local: bool,
     ) -> PyResult<bool> {
-        let number = match known_type {
-            "f64" => content.cast::<PyFloat>().ok().map(|float| Value::F64(float.value())),
-            "i64" if content.is_exact_instance_of::<PyInt>() => {
-                content.extract().ok().map(Value::I64)
-            }
-            _ => None,
-        };
-        let is_unplaced = usual_place(place).is_some_and(|place| place.iter().all(Vec::is_empty));
-        let Some(number) = number.filter(|_| is_unplaced) else { return Ok(false) };
-        self.rank()?.put_value(name, number).map(|()| true).map_err(raise)
+        let is_usual = usual_place(place).is_some_and(|[shape, start, count]| {
+            (shape.is_empty() || local && shape == [LOCAL_VALUE]) && start.len() + count.len() == 0
+        });
+        if is_usual {
+            self.put_value(name, &value.0, &value.1, local)?;
+        }
+        Ok(is_usual)
     }
 
     fn put_value(
@@ -163,12 +159,11 @@ impl Writer {
     fn put_attribute(
         &mut self,
         name: &str,
-        attribute: (String, Vec<PyBackedBytes>, bool),
+        attribute: (PyBackedStr, Vec<PyBackedBytes>, usize, bool),
     ) -> PyResult<()> {
-        let (type_name, values, is_array) = attribute;
+        let (type_name, pieces, _, is_array) = attribute;
         let element_type = named_type(&type_name)?;
-        let values = values.iter().map(|bytes| from_bytes(element_type, bytes));
-        let values: Vec<_> = values.collect::<PyResult<_>>()?;
+        let values = from_pieces(element_type, &pieces)?;
         let attribute = match &values[..] {
             [value] if !is_array => value.clone().into(),
             _ => Attribute::array(element_type, values),
@@ -255,12 +250,14 @@ impl Coordinator {
     }
 }
 
-/// None unless it is given in lists or tuples, which can be gone through quickly and twice.
+/// None unless it is given in sequences, which can be gone through twice. Python's own are quicker.
 fn usual_place((shape, start, count): GivenPlace<'_>) -> Option<[Vec<u64>; 3]> {
     let number = |number: Bound<'_, PyAny>| number.extract::<u64>().ok();
-    let numbers = |given: Bound<'_, PyAny>| match given.cast::<PyList>() {
-        Ok(list) => list.iter().map(number).collect::<Option<Vec<_>>>(),
-        Err(_) => given.cast::<PyTuple>().ok()?.iter().map(number).collect(),
+    let numbers = |given: Bound<'_, PyAny>| match (given.cast::<PyList>(), given.cast::<PyTuple>())
+    {
+        (Ok(list), _) => list.iter().map(number).collect(),
+        (_, Ok(tuple)) => tuple.iter().map(number).collect(),
+        _ => given.extract::<Vec<u64>>().ok(),
     };
     Some([numbers(shape)?, numbers(start)?, numbers(count)?])
 }

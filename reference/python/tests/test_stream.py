@@ -296,3 +296,30 @@ def test_a_block_past_the_shape_is_stored_with_a_warning(path):
     with bp5.FileReader(path) as reader:
         assert reader.read("v").tolist() == [0, 0, 0, 1]
         assert reader.read("v", block_id=0).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [1.5, -7, "é", np.float32(2.5), np.array(3, np.uint8), np.array(2.5, ">f4"), np.complex64(1j)],
+)
+@pytest.mark.parametrize("shape", [(), [bp5.LocalValueDim]])
+def test_a_value_is_stored_alike_the_first_time_and_later(path, value, shape):
+    with bp5.Stream(path, "w") as stream:
+        for _ in stream.steps(2):
+            stream.write("v", value, shape)
+    with bp5.Stream(path, "r") as stream:
+        first, later = (np.asarray(stream.read("v")) for _ in stream.steps())
+    assert (first.dtype, first.shape) == (later.dtype, later.shape)
+    assert first.item() == later.item() == value
+
+
+@pytest.mark.parametrize("variables", [3, 1500])
+def test_attributes_are_found_by_variable_in_whatever_order_they_come(path, variables):
+    with bp5.Stream(path, "w") as stream:
+        for step, _ in enumerate(stream.steps(2)):
+            for number in reversed(range(variables)):
+                stream.write_attribute(f"a{1 - step}", np.array([number, 9], ">i2"), f"v{number}")
+    with bp5.Stream(path, "r") as stream:
+        found = [stream.available_attributes("v1") for _ in stream.steps()]
+    assert [list(attributes) for attributes in found] == [["a1"], ["a0", "a1"]]
+    assert found[1]["a0"] == {"Elements": "2", "Type": "int16_t", "Value": "{ 1, 9 }"}
