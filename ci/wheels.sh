@@ -13,6 +13,8 @@ build() {
         need_python wheels 'maturin[zig]==1.16.0'
         portable=(--zig --compatibility manylinux2014)
     fi
+    # With a source package's usual fixed dates, cargo would take an earlier build for current.
+    export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(date +%s)}
     for package in python cli; do
         maturin build --quiet --sdist --manifest-path reference/$package/Cargo.toml \
             --target-dir "$target" --out "$folder" ${portable[@]+"${portable[@]}"} "$@"
