@@ -33,7 +33,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        stage: [lint-rust, semver, lint-scripts, adapters, cpp, damage, browser, python, libfuzzer, install]
+        stage: [lint-rust, semver, lint-scripts, adios2, adapters, cpp, damage, browser, python, fuzz, libfuzzer, install]
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     steps:

@@ -21,9 +21,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
-      - run: cargo xtask conformance --impl adios2-${{ matrix.release }} $LONG --out report
-        env:
-          LONG: ${{ matrix.release == '2.12.1' && '--long' || '' }}
+      - run: cargo xtask conformance --impl adios2-${{ matrix.release }} ${{ matrix.release == '2.12.1' && '--long' || '' }} --out report
       - run: cargo xtask conformance repro --errata --impl adios2-${{ matrix.release }} --out report/errata
         if: ${{ !cancelled() }}
       - uses: actions/upload-artifact@v4

@@ -24,7 +24,7 @@ pub(super) struct Repro {
     #[arg(long, value_name = "PREFIX", group = "build")]
     adios2: Option<PathBuf>,
     /// Instead of one case, run a program for each fault that this build is known to have in valid
-    /// use. Exit with 1 unless all of them fail
+    /// use through C++. Exit with 1 unless all of them fail
     #[arg(long, requires = "build", conflicts_with_all = ["case", "scenario"])]
     errata: bool,
     /// Take the case from this scenario file, or those below this folder
@@ -52,7 +52,8 @@ impl Repro {
             None => Some(repro::Repro::of(case)?),
         };
         let Some(found) = found else {
-            eprintln!("The program of {} passes with this build.", line(&case.name));
+            eprintln!("The C++ program of {} passes with this build.", line(&case.name));
+            eprintln!("That does not clear the build's C or Python API.");
             return Ok(false);
         };
         self.out.as_ref().map_or(Ok(()), |out| found.save(out))?;

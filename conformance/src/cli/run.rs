@@ -27,7 +27,8 @@ pub(super) struct Run {
     /// Judge this implementation, installing it if need be. The reference always takes part
     #[arg(long = "impl", value_name = "NAME", help_heading = "Implementations")]
     implementations: Vec<String>,
-    /// Judge every implementation that the suite can install
+    /// Judge every implementation that the suite can install, apart from conda-forge's single
+    /// releases
     #[arg(long, help_heading = "Implementations")]
     all: bool,
     /// Judge the ADIOS2 that is installed or built here

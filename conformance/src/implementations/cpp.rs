@@ -45,7 +45,8 @@ impl Toolchain {
         if compiler.is_empty() {
             compiler.push("c++".into());
         }
-        compiler[0] = which::which(&compiler[0]).ok().context("there is no C++ compiler")?.into();
+        let absent = format!("there is no C++ compiler {:?}", compiler[0]);
+        compiler[0] = which::which(&compiler[0]).ok().context(absent)?.into();
 
         let options = words_of("CXXFLAGS")?;
         let mut toolchain = Self { compiler, options, library, configuration, mpiexec: None };
@@ -154,7 +155,12 @@ impl Toolchain {
         let launch = adapter.arg("cpp").arg("--program").arg(folder.join("rank"));
         Ok(match &self.mpiexec {
             None => launch,
-            Some(Ok(mpiexec)) => launch.arg("--mpiexec").arg(mpiexec),
+            Some(Ok(mpiexec)) => {
+                // Otherwise the build would be blamed for a crash in each case of several ranks.
+                let started = install::run(&mut self.launcher("true".as_ref(), 2)?);
+                started.context("MPI cannot start two ranks; MPIEXEC names another launcher")?;
+                launch.arg("--mpiexec").arg(mpiexec)
+            }
             Some(Err(why)) => launch.remark(&format!("one rank only: {why:#}")),
         })
     }

@@ -26,6 +26,13 @@ pub(super) fn render(report: &Report) -> Result<String> {
         }
         junit.add_test_suite(suite);
     }
+    if report.stopped {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+        status.set_type("stopped").set_message("the run was stopped before its end");
+        let mut suite = TestSuite::new("run");
+        suite.add_test_case(TestCase::new("complete", status));
+        junit.add_test_suite(suite);
+    }
     Ok(junit.to_string()?)
 }
 

@@ -73,6 +73,12 @@ fn each_view_shows_every_standing() {
 }
 
 #[test]
+fn a_stopped_run_is_an_error_in_junit() {
+    let junit = junit::render(&Report { stopped: true, ..sample() }).unwrap();
+    assert!(junit.contains(r#"failures="3" errors="1""#), "{junit}");
+}
+
+#[test]
 fn hostile_text_stays_text() {
     let report = hostile();
     let views =

@@ -40,7 +40,16 @@ fn without_a_compiler_the_c_api_serves_and_the_report_says_so() {
     let ran = bench.finish(command.env("CXX", "no-such-compiler"));
     ran.assert(0, "As expected: 4 passed");
     let report = bench.read("out/report.json");
-    assert!(report.contains("2.12.1 (C API only: there is no C++ compiler)"), "{report}");
+    let remark = r#"2.12.1 (C API only: there is no C++ compiler \"no-such-compiler\")"#;
+    assert!(report.contains(remark), "{report}");
+}
+
+#[test]
+#[ignore = "needs ADIOS2"]
+fn a_build_is_not_blamed_for_a_launcher_that_starts_nothing() {
+    let bench = Bench::new();
+    let mut command = bench.command(&format!("{} --filter joined/across-ranks", own_build()));
+    bench.finish(command.env("MPIEXEC", "false")).assert(2, "MPI cannot start two ranks");
 }
 
 #[test]
@@ -71,5 +80,5 @@ fn a_program_passes_where_adios2_is_right_whatever_its_names_hold() {
     let put = r#"{ name = '"; exit(3); /* \', shape = [4], tile = [2], mode = 'deferred' }"#;
     bench.write("odd.toml", scenario(&format!("[[run]]\nranks = 2\n[[run.step]]\nput = [{put}]")));
     let ran = bench.run(&format!("repro odd --scenario odd.toml {}", own_build()));
-    ran.assert(1, "The program of odd passes with this build.");
+    ran.assert(1, "The C++ program of odd passes with this build.");
 }
