@@ -199,6 +199,7 @@ impl<'a> Struct<'a> {
         let options_at = (texts_end as u32).to_le_bytes();
 
         let start = out.len();
+        out.reserve(texts_end + EMPTY_OPTION_TABLE.len());
         out.extend([0, 0, 2, 0]); // length (low half), version, little-endian
         out.put_u32(texts_at as u32);
         out.put_u32(self.fields.len() as u32);

@@ -263,6 +263,8 @@ impl VariableEncoder {
             Field::new("DataBlockSize", "integer", 8, DATA_SIZE_OFFSET),
         ];
         let (mut nested, mut slots, mut end) = (HashMap::new(), Vec::new(), DATA_SIZE_OFFSET + 8);
+        fields.reserve(variables.size_hint().0);
+        slots.reserve(variables.size_hint().0);
         for (declaration, extras, least_offset) in variables {
             let declaration = declaration.borrow();
             let (is_value, element_type) = (declaration.kind.is_value(), declaration.element_type);

@@ -139,7 +139,10 @@ impl Fields {
     pub fn drain(&mut self, data_size: u64, definitions: &Definitions) -> Encoded {
         let fields = &mut self.fields;
         let encoder = self.encoder.get_or_insert_with(|| {
-            fields.sort_by_key(|_, field| field.offset == UNPLACED);
+            // Sorting takes as much memory again, even where there is nothing to move.
+            if !fields.values().is_sorted_by_key(|field| field.offset == UNPLACED) {
+                fields.sort_by_key(|_, field| field.offset == UNPLACED);
+            }
             let encoder = VariableEncoder::with_offsets(fields.iter().map(|(&variable, field)| {
                 let Signature { kind, element_type, .. } = field.signature;
                 let name = definitions.name(variable).to_owned();
