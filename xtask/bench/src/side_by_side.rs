@@ -1,5 +1,6 @@
 //! Each workload on the reference, on ADIOS2 and on a plain file, in turns.
 
+use std::io::{self, BufWriter, Read};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -80,8 +81,20 @@ fn samples(
     for round in 0..rounds {
         // Each round starts with another side, so that none always follows the same one.
         for turn in (round..round + sides.len()).map(|turn| turn % sides.len()) {
+            if workload.raw_floor.is_some() {
+                warm_free_memory(
+                    size_of::<f32>() * workload.action.buffer_cells(&workload.dataset),
+                )?;
+            }
             samples[turn].push(run(sides[turn], workload.action)?);
         }
     }
     Ok(samples)
+}
+
+/// A virtual machine hands idle pages back to its host, and their next use costs several times as
+/// much as the I/O. So enough for a buffer and its copies is used just before, and set free.
+fn warm_free_memory(buffer: usize) -> io::Result<()> {
+    let mut file = BufWriter::with_capacity(1 << 20, tempfile::tempfile()?);
+    io::copy(&mut io::repeat(1).take(4 * buffer as u64), &mut file).map(drop)
 }
