@@ -72,8 +72,8 @@ impl Row {
     }
 }
 
-/// The large dataset's bytes of metadata, and the best of some rounds. Noise only ever adds to a
-/// time, so a round follows another only while a bound is missed.
+/// The large dataset's bytes of metadata, and its best round beside the small one's median: a short
+/// time can be sampled too low as well. A round follows another only while a bound is missed.
 fn measure(
     pair: &[Dataset; 2],
     bp5: &Path,
@@ -88,9 +88,10 @@ fn measure(
             (measurements, metadata) = operations(dataset, bp5, scratch)?;
             samples.iter_mut().zip(measurements).for_each(|(samples, new)| samples[size].push(new));
         }
-        let best = samples.iter().map(|sizes| sizes.each_ref().map(|of| Measurement::best(of)));
-        let row = |(operation, best)| Row::new(operation, best, metadata);
-        let rows: Vec<_> = OPERATIONS.into_iter().zip(best).map(row).collect();
+        let row = |(operation, [small, large]): (_, &[Vec<_>; 2])| {
+            Row::new(operation, [Measurement::median(small), Measurement::best(large)], metadata)
+        };
+        let rows: Vec<_> = OPERATIONS.into_iter().zip(&samples).map(row).collect();
         if samples[0][0].len() == rounds || rows.iter().all(|row| row.miss().is_none()) {
             return Ok((metadata, rows));
         }
