@@ -6,7 +6,7 @@ use std::path::Path;
 
 use bp5::ndarray::ArrayD;
 use bp5::{Attribute, Element, ElementType, Error, ErrorKind, MinMax, Reader, Result, Rule};
-use bp5::{Selection, Value, VariableKind, with_element};
+use bp5::{FileName, Selection, Value, VariableKind, with_element};
 use bp5_plain::Statistics;
 
 /// Larger blocks are not read, since a sound payload may stand for gigabytes.
@@ -24,6 +24,8 @@ fn is_deliberate(refusal: &Error) -> bool {
         Some(Rule::Statistics) => true,
         // It holds a layout to its hash where the next entry is damaged.
         Some(Rule::LayoutId) => true,
+        // It knows a 32-bit release by the start of mmd.0, even if no step needs a layout.
+        Some(Rule::PointerSize) => refusal.file() == Some(FileName::Layouts),
         // It takes a banner at the start of md.0 for that of BP4.
         _ => refusal.kind() == ErrorKind::NotBp5,
     }
