@@ -180,7 +180,7 @@ rules! {
     "OP-3" UnknownOperator Recommended
         "An operator that the reader lacks is refused by name. Other variables still read."
     "OP-4" OperatorChange Recommended
-        "Whether a variable has an operator, and which, may change from step to step. A writer may refuse the change."
+        "Whether a variable has an operator, and which, may change from step to step. A writer may refuse the change. One within a step it refuses, or stores so that each block reads."
 
     "COM-1" Commit Required(AS_WRITTEN)
         "A step appears whole, when its index record does. Bytes that no complete index record refers to mean nothing."
