@@ -22,7 +22,6 @@ from bp5._values import Values, adios2_name, dtype_of
 SECONDS_PER_WAIT = 0.1
 #: More new names than this are sorted with all the others.
 MOST_INSERTED = 1000
-_sorting = threading.Lock()
 
 Extremes = tuple[float, float] | None
 Facts = dict[str, dict[str, str]]
@@ -147,8 +146,8 @@ class Attributes:
 
     def __init__(self) -> None:
         self.values: dict[str, Values] = {}
+        #: The oldest names of `values`, in order. Threads need no lock to replace the list.
         self._sorted: list[str] = []
-        self._unsorted: list[str] = []
         #: Those that have had another value.
         self.changed: set[str] = set()
         self.steps_seen = 0
@@ -156,12 +155,17 @@ class Attributes:
     @property
     def names(self) -> list[str]:
         """In order. Inserting each as it comes would take quadratic time."""
-        with _sorting:
-            if len(self._unsorted) > MOST_INSERTED:
-                self._sorted, self._unsorted = sorted(self.values), []
-            while self._unsorted:
-                bisect.insort(self._sorted, self._unsorted.pop())
-        return self._sorted
+        in_order = self._sorted
+        if len(in_order) < len(self.values):
+            new = list(self.values)[len(in_order) :]
+            if len(new) > MOST_INSERTED:
+                in_order = sorted(in_order + new)
+            else:
+                in_order = in_order.copy()
+                for name in new:
+                    bisect.insort(in_order, name)
+            self._sorted = in_order
+        return in_order
 
     def advance(self, reader: _native.Reader, steps: int) -> None:
         while self.steps_seen < steps:
@@ -170,9 +174,7 @@ class Attributes:
             self.steps_seen += 1
 
     def set(self, name: str, values: Values) -> None:
-        if name not in self.values:
-            self._unsorted.append(name)
-        elif self.values[name] != values:
+        if self.values.get(name, values) != values:
             self.changed.add(name)
         self.values[name] = values
 
@@ -180,7 +182,7 @@ class Attributes:
         del self.names[bisect.bisect_left(self.names, name)], self.values[name]
 
     def clear(self) -> None:
-        self.values, self._sorted, self._unsorted = {}, [], []
+        self.values, self._sorted = {}, []
 
     def under(self, prefix: str) -> dict[str, Values]:
         """Those whose names begin with `prefix`, by the rest of their names."""

@@ -122,7 +122,7 @@ class Values(NamedTuple):
     def of(cls, content: NDArray[Any]) -> "Values":
         if content.dtype.kind == "O" and all(isinstance(text, str) for text in content.flat):
             return cls("string", list(map(encode, content.flat)), content.size, content.ndim > 0)
-        element_type = _WRITTEN_AS.get(content.dtype) or type_of(content.dtype)
+        element_type = type_of(content.dtype)
         native = content.astype(DTYPES[element_type], copy=False)
         return cls(element_type, [native.tobytes()], content.size, content.ndim > 0)
 

@@ -44,8 +44,6 @@ class Attribute:
 
 def values_of(content: Any) -> Values:
     """What is stored for the content of an attribute."""
-    if type(content) is np.ndarray and content.dtype.kind != "U":
-        return Values.of(content)
     if not isinstance(content, np.ndarray) and (value := plain_value(content)):
         return Values(value[0], [value[1]], 1, False)
     values = _arrays.small(content)

@@ -217,6 +217,7 @@ impl Variable {
 pub fn listing(steps: &Bound<'_, PyAny>) -> PyResult<BTreeMap<String, (Variable, Vec<Extremes>)>> {
     let (py, mut listing) = (steps.py(), BTreeMap::<String, (Variable, Vec<Extremes>)>::new());
     for step in steps.try_iter()? {
+        py.check_signals()?;
         let step = step?.cast_into::<Step>()?;
         let Step(step) = step.get();
         for (name, variable) in detached(py, || Ok(Vec::from_iter(step.variables()?)))? {
