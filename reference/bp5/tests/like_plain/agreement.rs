@@ -25,7 +25,9 @@ fn is_deliberate(refusal: &Error) -> bool {
         // It holds a layout to its hash where the next entry is damaged.
         Some(Rule::LayoutId) => true,
         // It knows a 32-bit release by the start of mmd.0, even if no step needs a layout.
-        Some(Rule::PointerSize) => refusal.file() == Some(FileName::Layouts),
+        Some(Rule::PointerSize) => {
+            (refusal.file(), refusal.offset()) == (Some(FileName::Layouts), Some(0))
+        }
         // It takes a banner at the start of md.0 for that of BP4.
         _ => refusal.kind() == ErrorKind::NotBp5,
     }
